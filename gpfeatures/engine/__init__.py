@@ -1,0 +1,1 @@
+"""Compiled loops: score, search, play and learn."""

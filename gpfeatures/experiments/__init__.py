@@ -1,0 +1,1 @@
+"""Settings, budgets, run folders and comparisons."""

@@ -1,0 +1,1 @@
+"""Features: DEAP trees, the circuit that they compile to, and their text form."""

@@ -1,0 +1,1 @@
+"""Strategies decide which features to add or drop; proposers invent them."""

@@ -1,0 +1,1 @@
+"""What a strategy may ask of a domain: train, duel, give examples."""

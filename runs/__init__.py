@@ -1,0 +1,1 @@
+"""Shipped recipes, benchmarks and checks against outside engines."""
