@@ -7,6 +7,7 @@ which holds nothing else.
 import json
 import os
 import queue
+import resource
 import select
 import shutil
 import signal
@@ -37,6 +38,7 @@ class Coordinator:
     def run(self, caller: int) -> str:
         """Serve until the caller is done or the pool fails, and return the reason for a failure."""
         signal.signal(signal.SIGTERM, lambda *_: self._ending.put(""))
+        _allow_a_socket_for_each_worker()
         try:
             self._open_links()
             self._in_background(self._serve)
@@ -99,6 +101,13 @@ class Coordinator:
                 self._ending.put(f"The pool's broker failed.\n{traceback.format_exc()}")
 
         threading.Thread(target=guarded, daemon=True).start()
+
+
+def _allow_a_socket_for_each_worker() -> None:
+    """The usual limit on open files, 1,024, is too few for a large cluster."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 if __name__ == "__main__":

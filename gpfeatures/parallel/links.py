@@ -143,7 +143,7 @@ class SshLink(Link):
         probe_seconds = max(1, timeout // 5)
         options = {
             "BatchMode": "yes",
-            "ConnectTimeout": max(ADMISSION_SECONDS - 5, timeout),
+            "ConnectTimeout": timeout,
             "ServerAliveInterval": probe_seconds,
             "ServerAliveCountMax": timeout // probe_seconds - 1,
             # A user's settings for interactive logins must not change what this connection is.
