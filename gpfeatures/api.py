@@ -1,0 +1,57 @@
+"""The public names."""
+
+from gpfeatures.engine.least_squares import lms
+from gpfeatures.errors import DivergenceError, InputError, ProblemError
+from gpfeatures.experiments.comparing import compare
+from gpfeatures.experiments.evolving import evolve
+from gpfeatures.experiments.folder import load_logbook
+from gpfeatures.experiments.listing import moves
+from gpfeatures.experiments.matching import check, match
+from gpfeatures.experiments.running import resume, run
+from gpfeatures.experiments.showing import show
+from gpfeatures.experiments.terminal import play
+from gpfeatures.experiments.toolkit import make_toolbox, primitive_set
+from gpfeatures.features.trees import combine
+from gpfeatures.model.model import Model
+from gpfeatures.model.storage import load_model, save_model
+from gpfeatures.parallel import WorkerError, worker_map
+from gpfeatures.problem.bits import mark
+from gpfeatures.problem.contract import PLAYING, Baseline, Problem
+from gpfeatures.strategies.ia import IncrementalAddition
+from gpfeatures.strategies.proposers import Context, grown
+from gpfeatures.strategies.strategy import Step, Strategy, Turn
+
+__all__ = [
+    "PLAYING",
+    "Baseline",
+    "Context",
+    "DivergenceError",
+    "IncrementalAddition",
+    "InputError",
+    "Model",
+    "Problem",
+    "ProblemError",
+    "Step",
+    "Strategy",
+    "Turn",
+    "WorkerError",
+    "check",
+    "combine",
+    "compare",
+    "evolve",
+    "grown",
+    "lms",
+    "load_logbook",
+    "load_model",
+    "make_toolbox",
+    "mark",
+    "match",
+    "moves",
+    "play",
+    "primitive_set",
+    "resume",
+    "run",
+    "save_model",
+    "show",
+    "worker_map",
+]

@@ -1,0 +1,92 @@
+"""The commands and their arguments. This imports nothing heavy, so that `--help` is instant."""
+
+import argparse
+from typing import Any, NoReturn
+
+from gpfeatures.errors import InputError, unknown
+
+_PLAYER = "a run folder, a model file or a built-in player (random, pubeval, material, ...)"
+_ARGUMENTS: dict[str, dict[str, Any]] = {
+    "problem": {"help": "backgammon, checkers, tictactoe, an installed plug-in or a .py file"},
+    "a": {"help": _PLAYER},
+    "b": {"help": "the other player"},
+    "model": {"help": "a run folder or a model file"},
+    "model?": {"nargs": "?", "help": _PLAYER},
+    "recipe": {"help": "a .toml file, a run folder, or the name of a shipped recipe"},
+    "folder": {"help": "a run folder"},
+    "--method": {"help": "none, rgo, ia, or a .py file of your own"},
+    "--methods": {"help": "as in rgo,ia,none (the default), or ia:children=5,ia:children=30"},
+    "--seeds": {"type": int, "help": "independent runs of each method (default 10)"},
+    "--features": {"type": int, "help": "the most features that a model may end with"},
+    "--games": {"type": int, "help": "how many games to play"},
+    "--seconds": {"type": float, "help": "or how long: wall time, but CPU time in a comparison"},
+    "--start": {"metavar": "MODEL", "help": "a model to go on from"},
+    "--opponent": {"metavar": "PLAYER", "help": "the yardstick, which is only measured against"},
+    "--model": {"metavar": "PLAYER", "help": "rank the moves by this player's values"},
+    "--depth": {"type": int, "help": "plies of lookahead; 1, the default, is none"},
+    "--depth-a": {"type": int, "help": "the lookahead of A alone"},
+    "--depth-b": {"type": int, "help": "the lookahead of B alone"},
+    "--second": {"action": "store_true", "help": "let the model move first"},
+    "--seed": {"type": int, "help": "decides all chance"},
+    "--workers": {"type": int, "help": "processes (default: the cores that may be used)"},
+    "--hosts": {"metavar": "FILE", "help": "a SCOOP host file, or `slurm`, to work over SSH"},
+    "--out": {"metavar": "DIR", "help": "a new folder (default: under results/)"},
+    "--set": {
+        "action": "extend",
+        "nargs": "+",
+        "metavar": "KEY=VALUE",
+        "help": "any setting (see `gpfeatures settings`); options.KEY is the problem's own",
+    },
+    "--json": {"action": "store_true", "help": "print JSON, and nothing else"},
+}
+_RUN = "--features --games --seconds --depth --start --opponent --seed --workers --hosts --out"
+_COMMANDS = {
+    "evolve": ("Evolve features for a problem.", f"problem --method {_RUN} --set --json"),
+    "compare": ("Compare methods over seeds.", f"problem --methods --seeds {_RUN} --set --json"),
+    "run": ("Run a recipe.", f"recipe --seeds {_RUN} --set --json"),
+    "resume": (
+        "Finish a stopped run. --games or --seconds add to its budget.",
+        "folder --games --seconds --workers --hosts --json",
+    ),
+    "match": (
+        "Play A against B, from both seats.",
+        "problem a b --games --depth --depth-a --depth-b --seed --workers --set --json",
+    ),
+    "show": ("List a model's features.", "model --json"),
+    "moves": (
+        "List the moves of each line `POSITION [ROLL]` on standard input.",
+        "problem --model --depth --set --json",
+    ),
+    "play": ("Play against a model.", "problem model? --depth --second --seed --set"),
+    "check": ("Test a problem by random play.", "problem --games --seed --set --json"),
+    "settings": ("List every setting.", ""),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+
+
+def parse_arguments(words: list[str]) -> dict[str, Any]:
+    """The command and the arguments that were given."""
+    parser = _Parser(prog="gpfeatures", description="Evolve readable features for a linear model.")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, (summary, arguments) in _COMMANDS.items():
+        command = commands.add_parser(
+            name,
+            help=summary,
+            description=summary,
+            allow_abbrev=False,
+            argument_default=argparse.SUPPRESS,
+        )
+        for argument in arguments.split():
+            number = {"metavar": "N"} if "type" in _ARGUMENTS[argument] else {}
+            command.add_argument(argument.rstrip("?"), **number, **_ARGUMENTS[argument])
+    if words and not words[0].startswith("-") and words[0] not in _COMMANDS:
+        raise unknown("command", words[0], _COMMANDS)
+    parsed, extra = parser.parse_known_args(words or ["--help"])
+    for word in extra:
+        flags = [each for each in _COMMANDS[parsed.command][1].split() if each.startswith("-")]
+        raise unknown("argument", word, flags)
+    return vars(parsed)

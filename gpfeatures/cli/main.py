@@ -1,0 +1,48 @@
+"""The entry point: it runs a command, and turns what stops it into an exit status."""
+
+import os
+import signal
+import sys
+from types import FrameType
+
+from gpfeatures.cli.arguments import parse_arguments
+from gpfeatures.errors import InputError
+from gpfeatures.parallel import WorkerError
+
+
+class _Terminated(KeyboardInterrupt):
+    pass
+
+
+def _terminate(number: int, frame: FrameType | None) -> None:
+    raise _Terminated
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, _terminate)
+    sys.exit(exit_status(sys.argv[1:]))
+
+
+def exit_status(words: list[str]) -> int:
+    try:
+        arguments = parse_arguments(words)
+        from gpfeatures.cli.commands import execute
+
+        execute(arguments)
+        sys.stdout.flush()
+    except InputError as error:
+        return _stopped(2, str(error), error)
+    except KeyboardInterrupt as error:
+        number = signal.SIGTERM if isinstance(error, _Terminated) else signal.SIGINT
+        return _stopped(128 + number, "Stopped.", error)
+    except BrokenPipeError:  # as under `| head`; this keeps Python from complaining at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (WorkerError, OSError) as error:
+        return _stopped(1, str(error), error)
+    return 0
+
+
+def _stopped(status: int, message: str, error: BaseException) -> int:
+    print(f"gpfeatures: {message}", *getattr(error, "__notes__", ()), sep="\n", file=sys.stderr)
+    return status

@@ -1,0 +1,72 @@
+"""How our loops are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numba import njit
+from numba.core.caching import FunctionCache
+from numba.core.types import unliteral
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Array = NDArray[Any]
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+
+# Loops work in buffers that Python hands them, so they need no reference counting (`_nrt`).
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def inlined(function: Function) -> Function:
+    """Compile a small step of a loop into its callers."""
+    return _inner(function, forceinline=True)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that only other compiled functions call."""
+    return _inner(function, forceinline=False)
+
+
+def _inner(function: Function, forceinline: bool) -> Function:
+    compiled = njit(function, forceinline=forceinline, no_cpython_wrapper=True, **_OPTIONS)
+    typed = compiled.get_call_template
+    # Left alone, numba compiles a function anew for each constant that is passed to it.
+    compiled.get_call_template = lambda args, kws: typed(tuple(map(unliteral, args)), kws)
+    return cast(Function, compiled)
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        # A plug-in's recursive call is linked as it is compiled, and would crash when loaded.
+        if ".numba.unresolved" not in compiled.library.get_llvm_str():
+            super().save_overload(signature, compiled)
+
+
+def entry(function: Function) -> Function:
+    """Compile a function that Python calls, and keep the machine code on disk.
+
+    numba's cache looks only at the function's own file. Its name therefore also spells out the
+    source of every loop and its module, whose name identifies the problem.
+    """
+    key = hashlib.sha256((_loop_sources() + function.__module__).encode()).hexdigest()[:16]
+    function.__qualname__ += f"_{key}"
+    compiled = njit(function, nogil=True, forceinline=False, **_OPTIONS)
+    with suppress(RuntimeError):  # no writable folder anywhere: compile in each process
+        compiled._cache = _Cache(function)
+    return cast(Function, compiled)
+
+
+@cache
+def _loop_sources() -> str:
+    here = Path(__file__)
+    files = [here, *sorted(here.parent.glob("*/*.py"))]
+    sources = (path.read_bytes() for path in files)
+    marks = (b"@entry", b"@kernel", b"@inlined", b"@intrinsic", b"(NamedTuple)", b"njit")
+    compiled = (source for source in sources if any(mark in source for mark in marks))
+    return hashlib.sha256(b"".join(compiled)).hexdigest()

@@ -1,0 +1,125 @@
+"""The data that compiled loops work on, and its translation to and from a model."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from gpfeatures.compiling import Array, Floats, Ints
+from gpfeatures.features.lanes import LANES, WIDTH, Circuit
+from gpfeatures.model.model import Model
+from gpfeatures.problem.game import SPARE_MOVES, Game
+
+RANDOM, MODEL = -2, -1  # kinds of player; a problem's baselines are numbered from 0
+MAX_DEPTH = 20
+_PRIOR_POSITIONS = 500  # how many sampled positions a model's old activity counts for
+_FRAME = np.dtype(
+    [(name, np.int64) for name in ("roll", "tried", "count")]
+    + [(name, np.float64) for name in ("alpha", "beta", "best", "expected")]
+)
+
+
+class Player(NamedTuple):
+    kind: int
+    depth: int
+    logistic: bool
+    scale: float
+    circuit: Circuit
+    weights: Floats  # phase by slot
+
+
+class Learner(NamedTuple):
+    step: float
+    td_lambda: float
+    normalised: bool
+    rates: Floats  # each slot's share of a step; zero where it has no weight
+    squares: Floats  # of each slot's value, summed over sampled positions
+    sampled: Ints  # for each phase
+
+
+class Work(NamedTuple):
+    """Scratch space."""
+
+    moves: Array  # for each level of search
+    frames: Array  # likewise
+    scores: Floats
+    slots: Ints
+    rows: Ints  # the same memory as the observables' slots, before it is transposed
+    numbers: Floats
+    live: Ints
+    trace: Array  # the positions of the last game
+    bypassed: Floats  # for each exploring move of that game, the best move's value; else NaN
+    seeds: Ints  # the state of the dice, and of other choices
+
+
+def fixed_player(kind: int, depth: int = 1) -> Player:
+    gates = np.zeros((0, 0, 0), np.uint32)
+    circuit = Circuit(gates, gates, np.zeros((0, 0), np.int64))
+    return Player(kind, depth, False, 1.0, circuit, np.zeros((0, 0), np.float32))
+
+
+def model_player(model: Model, depth: int = 1) -> Player:
+    circuit, taps = model.structure.compiled
+    weights = _by_slot(model, model.weights[taps.phase, taps.column] * taps.share)
+    return Player(MODEL, depth, model.link == "logistic", float(model.scale), circuit, weights)
+
+
+def new_learner(model: Model, step: float, td_lambda: float, normalised: bool) -> Learner:
+    circuit, taps = model.structure.compiled
+    rates = np.ones(len(taps.slot))
+    if normalised:  # rare features take longer steps, and large numbers shorter ones
+        activity = model.activity[taps.phase, taps.column].astype(np.float64) + 1e-3
+        numeric = taps.slot >= circuit.sizes[taps.phase, 1]
+        rates = 1 / np.where(numeric, np.maximum(activity, np.sqrt(activity)), np.sqrt(activity))
+    by_slot = _by_slot(model, rates)
+    sampled = np.zeros(len(by_slot), np.int64)
+    return Learner(step, td_lambda, normalised, by_slot, np.zeros_like(by_slot), sampled)
+
+
+def learned(model: Model, player: Player, learner: Learner) -> Model:
+    """The model with the weights that its player now has, mirror images tied again."""
+    squares = _by_column(model, learner.squares, model.structure.compiled[1].share)
+    sampled = learner.sampled[:, np.newaxis]
+    activity = (squares + _PRIOR_POSITIONS * model.activity) / (sampled + _PRIOR_POSITIONS)
+    weights = _by_column(model, player.weights, 1.0)
+    return replace(model, weights=weights.astype(np.float32), activity=activity.astype(np.float32))
+
+
+def _by_slot(model: Model, values: Floats) -> Floats:
+    circuit, taps = model.structure.compiled
+    table = np.zeros((len(circuit.sizes), circuit.sizes[:, 1:].sum(axis=1).max()), np.float32)
+    table[taps.phase, taps.slot] = values
+    return table
+
+
+def _by_column(model: Model, table: Floats, share: Floats | float) -> Floats:
+    taps, families = model.structure.compiled[1], model.structure.families
+    cells = taps.phase * len(families) + families[taps.column]
+    sums = np.bincount(cells, table[taps.phase, taps.slot] * share, model.weights.size)
+    tied: Floats = sums.reshape(model.weights.shape)[:, families] / np.bincount(families)[families]
+    return tied
+
+
+def workspace(game: Game, *players: Player) -> Work:
+    problem, row_bits = game.problem, game.vocabulary.row_bits
+    width = max(row_bits, *(player.weights.shape[1] for player in players))
+    room = problem.max_moves + SPARE_MOVES
+    slots = _aligned(width)
+    return Work(
+        moves=game.positions(max(player.depth for player in players), room),
+        frames=np.zeros(MAX_DEPTH, _FRAME),
+        scores=np.zeros((2, room), np.float32),
+        slots=slots,
+        rows=slots[:row_bits].view(np.int64).reshape(LANES, -1),
+        numbers=np.zeros((LANES, len(game.vocabulary.numbers)), np.float32),
+        live=np.zeros(width + WIDTH, np.uint32),
+        trace=game.positions(problem.max_plies + 1),
+        bypassed=np.zeros(problem.max_plies + 1),
+        seeds=np.zeros(2, np.uint64),
+    )
+
+
+def _aligned(size: int) -> Ints:
+    """32-bit words that start on a cache line, so that no vector straddles two."""
+    words = np.zeros(size + 16, np.uint32)
+    return words[-words.ctypes.data % 64 // 4 :][:size]

@@ -1,0 +1,74 @@
+"""Weighted sums of a circuit's slots, and the LMS step that adjusts their weights."""
+
+import numpy as np
+
+from gpfeatures.compiling import Floats, Ints, inlined, kernel
+from gpfeatures.features.lanes import LANES, WIDTH
+from gpfeatures.features.vectors import differing, filled, load, store, total, where_equal
+from gpfeatures.problem.bits import count_bits
+
+_LANE_BITS = np.uint32(1) << np.arange(LANES, dtype=np.uint32)
+_SET_BITS = np.array(  # for each byte, the places of its set bits, then padding
+    [sorted(range(WIDTH), key=lambda bit: not byte >> bit & 1) for byte in range(256)], np.uint32
+)
+
+
+@kernel
+def add_scores(
+    slots: Ints, size: int, weights: Floats, lanes: int, live: Ints, scores: Floats
+) -> None:
+    """Add the Boolean slots' weighted sum to the scores of the chosen `lanes`."""
+    # Most slots are alike in all of a turn's moves. Those are added once, eight at a time.
+    common, varying = filled(0.0, WIDTH), 0
+    for at in range(0, size, WIDTH):
+        held, weight = load(slots, at, WIDTH) & lanes, load(weights, at, WIDTH)
+        common = common + where_equal(held, lanes, weight)
+        mixed = differing(held, 0) & differing(held, lanes) & differing(weight, 0.0)
+        store(live, varying, load(_SET_BITS, mixed * WIDTH, WIDTH) + at)
+        varying += count_bits(mixed)
+    lane_bits, sums = load(_LANE_BITS, 0, LANES), filled(total(common), LANES)
+    for i in range(varying):
+        slot = live[np.uint64(i)]
+        sums = sums + where_equal(lane_bits & slots[slot], lane_bits, weights[slot])
+    store(scores, 0, load(scores, 0, LANES) + where_equal(lane_bits & lanes, lane_bits, sums))
+
+
+@inlined
+def estimate(
+    slots: Ints, size: int, lane: int, numbers: Floats, weights: Floats, rates: Floats
+) -> tuple[float, float]:
+    """One lane's score, and how far `adjust` by one unit would move it."""
+    sums, reaches, bit = filled(0.0, WIDTH), filled(0.0, WIDTH), 1 << lane
+    for at in range(0, size, WIDTH):
+        held = load(slots, at, WIDTH) & bit
+        sums = sums + where_equal(held, bit, load(weights, at, WIDTH))
+        reaches = reaches + where_equal(held, bit, load(rates, at, WIDTH))
+    score, reach = total(sums), total(reaches)
+    for i in range(len(numbers)):
+        score += weights[size + i] * numbers[i]
+        reach += rates[size + i] * numbers[i] * numbers[i]
+    return score, reach
+
+
+@inlined
+def adjust(
+    slots: Ints, size: int, lane: int, numbers: Floats, weights: Floats, rates: Floats, by: float
+) -> None:
+    """The generaliser: w <- w + by * rate * x, where `by` is the step times the error."""
+    bit = 1 << lane
+    for at in range(0, size, WIDTH):
+        change = where_equal(load(slots, at, WIDTH) & bit, bit, load(rates, at, WIDTH) * by)
+        store(weights, at, load(weights, at, WIDTH) + change)
+    for i in range(len(numbers)):
+        weights[size + i] += by * rates[size + i] * numbers[i]
+
+
+@inlined
+def tally(slots: Ints, size: int, lane: int, numbers: Floats, squares: Floats) -> None:
+    """Add the square of each of a lane's values."""
+    bit = 1 << lane
+    for at in range(0, size, WIDTH):
+        held = where_equal(load(slots, at, WIDTH) & bit, bit, 1.0)
+        store(squares, at, load(squares, at, WIDTH) + held)
+    for i in range(len(numbers)):
+        squares[size + i] += numbers[i] * numbers[i]

@@ -1,0 +1,94 @@
+"""What a comparison runs: its methods, their settings and their seeds."""
+
+import itertools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field
+
+from gpfeatures.errors import InputError, unknown
+from gpfeatures.experiments.recipes import merged, method_settings
+from gpfeatures.experiments.settings import Settings, Setup, plain_settings, prepare
+from gpfeatures.options import Options, Pairs
+
+MAX_METHODS = 50
+# The same for all methods, so that none is measured more precisely than another.
+_MEASURING = {"curve_games": 400, "test_games": 10_000}
+
+
+class Published(Options):
+    """Figures from elsewhere, to show beside a method's: by `games`, or else by generation."""
+
+    method: str
+    source: str
+    equity: list[float] = Field(min_length=1)
+    games: list[int] = Field([])
+
+
+class Plan(Options):
+    methods: list[str | dict[str, Any]] = Field(["rgo", "ia", "none"], min_length=1)
+    """Names, `name:KEY=VALUE`, or tables of settings with a `name`."""
+    sweep: dict[str, list[bool | int | float | str]] = Field({})
+    """Settings with several values. Each method runs with each combination."""
+    seeds: int = Field(10, ge=1, le=10_000)
+    """Independent runs of each method."""
+    cross_games: Pairs = 2_000
+    """Games between two methods' models, for each seed."""
+    about: str = ""
+    """Text for the top of the report."""
+    published: list[Published] = Field([])
+    """Figures from elsewhere, to show beside ours."""
+
+
+@dataclass(frozen=True)
+class Design:
+    plan: Plan
+    shared: dict[str, Any]
+    setups: dict[str, Setup]  # by the name in the report
+
+    def recorded(self) -> dict[str, Any]:
+        plan = self.plan.model_dump(exclude_defaults=True)
+        return self.shared | {"methods": self.plan.methods, "seeds": self.plan.seeds} | plan
+
+
+def is_comparison(settings: Mapping[str, Any]) -> bool:
+    return any(key in Plan.model_fields for key in settings)
+
+
+def design_comparison(given: Mapping[str, Any]) -> Design:
+    given = plain_settings(given)
+    known = {**Settings.model_fields, **Plan.model_fields}
+    for key in given.keys() - known.keys():
+        raise unknown("setting", key, known)
+    if isinstance(given.get("methods"), str):
+        given["methods"] = [name for name in given["methods"].split(",") if name.strip()]
+    if "method" in given:
+        if "methods" in given:
+            raise InputError("Give `method` or `methods`, but not both.")
+        given["methods"] = [given.pop("method")]
+    plan = Plan.checked({key: value for key, value in given.items() if key in Plan.model_fields})
+    shared = _MEASURING | {
+        key: value for key, value in given.items() if key not in Plan.model_fields
+    }
+    count = len(plan.methods) * math.prod(map(len, plan.sweep.values()))
+    if not 1 <= count <= MAX_METHODS:
+        raise InputError(f"That makes {count} methods to compare. Give from 1 to {MAX_METHODS}.")
+
+    setups: dict[str, Setup] = {}
+    for entry, *values in itertools.product(plan.methods, *plan.sweep.values()):
+        own = method_settings(entry) if isinstance(entry, str) else dict(entry)
+        swept = dict(zip(plan.sweep, values, strict=True))
+        for key in (own | swept).keys() & {"problem", "options", "opponent", "opponent_depth"}:
+            raise InputError(f"`{key}` must be the same for all methods. Set it once, for all.")
+        stem = str(own.pop("name", own.get("method")))
+        stem += "".join(f":{key}={value}" for key, value in swept.items())
+        name = next(n for i in itertools.count(1) if (n := stem + f"#{i}" * (i > 1)) not in setups)
+        setups[name] = prepare(merged(shared, own | swept))
+    for each in plan.published:
+        if each.method not in setups:
+            raise unknown("method under `published`", each.method, setups)
+        if each.games and len(each.games) != len(each.equity):
+            raise InputError(f"{each.source} needs as many `games` as `equity` figures.")
+    return Design(plan, shared, setups)

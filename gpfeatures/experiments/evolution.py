@@ -1,0 +1,203 @@
+"""The loop that spends a budget on a strategy's steps.
+
+A budget is cut into stages. Each has a fixed step size and a mark: the number of games that the
+run may have played by its end. A timed run sets its marks as it goes, and the same marks replay it.
+"""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+from gpfeatures.errors import InputError
+from gpfeatures.experiments.settings import Leg, Settings, Setup
+from gpfeatures.model.model import Model
+from gpfeatures.parallel import Map
+from gpfeatures.problem.checker import compile_faults, quick_check
+from gpfeatures.strategies.methods import seeded
+from gpfeatures.strategies.strategy import Turn
+from gpfeatures.tasks.matches import Contestant, play_match
+from gpfeatures.tasks.task import Match, derive_seed
+
+Record = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class State:
+    """All that a run has done so far. It is the checkpoint."""
+
+    model: Model
+    memory: Mapping[str, Model] = field(default_factory=dict)
+    steps: int = 0
+    games: int = 0
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    marks: tuple[int, ...] = ()  # of every stage that has begun
+    stages_done: int = 0
+    leg_seconds: float = 0.0  # of the budget's clock, since this leg began
+    rate: float = 0.0  # games in a second of that clock, lately
+    log: tuple[Record, ...] = ()
+
+    def records(self, kind: str) -> list[Record]:
+        return [record for record in self.log if record["kind"] == kind]
+
+    @property
+    def final(self) -> Record:
+        return self.records("final")[-1]
+
+    def finished(self, settings: Settings) -> bool:
+        all_stages = self.stages_done == sum(map(len, settings.legs))
+        return all_stages and bool(self.log) and self.log[-1]["kind"] == "final"
+
+
+def warm_up(setup: Setup) -> float:
+    """Check the problem and compile its loops. Returns a first guess at games a second."""
+    quick_check(setup.game)
+    model, opponent = setup.first_model(), setup.yardstick()
+    with compile_faults(setup.game):
+        play_match(setup.game, Contestant("model", model), replace(opponent, depth=1), 2, 0)
+        setup.task.train(model, range(0), 0, 0.0)
+    games, began = 1, time.process_time()
+    while setup.settings.legs[0].seconds and time.process_time() - began < 0.02:
+        setup.task.train(model, range(games, 2 * games), 0, 0.0)
+        games *= 2
+    return games / max(time.process_time() - began, 0.02)
+
+
+def sized(setup: Setup, rate: float) -> Setup:
+    leg = setup.settings.legs[0]
+    games = leg.games or (max(leg.stages) if leg.stages else int(rate * (leg.seconds or 0)))
+    return replace(setup, settings=setup.settings.sized_for(games))
+
+
+def completed_work(settings: Settings, state: State) -> Settings:
+    """The settings that repeat a finished run, whatever the clock does."""
+    if not any(leg.seconds for leg in settings.legs):
+        return settings
+    marks = iter(state.marks)
+    return settings.with_legs(
+        [Leg(stages=[next(marks) for _ in range(len(leg))]) for leg in settings.legs]
+    )
+
+
+def _with_cpu_time(function: Callable[[Any], Any], item: Any) -> tuple[Any, int, float]:
+    began = time.process_time()
+    return function(item), os.getpid(), time.process_time() - began
+
+
+class Evolution:
+    """Yields the state after each step, stage and measurement."""
+
+    def __init__(self, setup: Setup, map: Map, by_cpu_time: bool = False) -> None:
+        self.setup, self.settings, self.map = setup, setup.settings, map
+        self.by_cpu_time = by_cpu_time
+        self.workers_cpu = 0.0
+        self.strategy = setup.method.build(setup.task, setup.settings, self._timed_map)
+        self.yardstick = setup.yardstick()
+
+    def run(self, state: State) -> Iterator[State]:
+        if not state.log:
+            state = self._measured(state, "curve")
+        first_stage = 0
+        for leg in self.settings.legs:
+            for stage in range(state.stages_done - first_stage, len(leg)):
+                for state in self._stage(state, leg, stage, first_stage):  # noqa: B020
+                    yield state
+            first_stage += len(leg)
+        if not state.finished(self.settings):
+            yield self._finished(state)
+
+    def _stage(self, state: State, leg: Leg, stage: int, first_stage: int) -> Iterator[State]:
+        share = (stage + 1) / len(leg)
+        deadline = leg.seconds * share if leg.seconds else float("inf")
+        if len(state.marks) == state.stages_done:
+            state = replace(state, leg_seconds=state.leg_seconds if stage else 0.0)
+            if leg.games:
+                before = state.marks[first_stage - 1] if first_stage else 0
+                mark = before + leg.games * (stage + 1) // len(leg)
+            elif leg.seconds:
+                mark = state.games + max(0, round(state.rate * (deadline - state.leg_seconds)))
+            else:
+                mark = leg.stages[stage]
+            state = replace(state, marks=(*state.marks, mark))
+        began = state
+        while (allowed := state.marks[-1] - state.games) > 0:
+            if state.leg_seconds >= deadline:
+                state = replace(state, marks=(*state.marks[:-1], state.games))
+                break
+            seed = derive_seed(self.settings.seed, state.steps)
+            progress = (stage + 0.5) / len(leg)
+            turn = Turn(state.steps, seed, progress, allowed, share == 1, state.memory)
+            if not (stepped := self._step(state, turn)):
+                break
+            yield (state := stepped)
+        if state.games > began.games:
+            spent = max(state.leg_seconds - began.leg_seconds, 1e-6)
+            state = replace(state, rate=(state.games - began.games) / spent)
+        if state.games > state.records("curve")[-1]["games"]:
+            state = self._measured(state, "curve")
+        yield replace(state, stages_done=state.stages_done + 1)
+
+    def _step(self, state: State, turn: Turn) -> State | None:
+        wall, cpu = -time.perf_counter(), -time.process_time() - self.workers_cpu
+        with seeded(turn.seed):
+            step = self.strategy.step(state.model, turn)
+        wall, cpu = wall + time.perf_counter(), cpu + time.process_time() + self.workers_cpu
+        if step is None:
+            return None
+        if not 0 < step.games <= turn.games or len(step.model.features) > self.settings.features:
+            raise InputError(
+                f"A step of {self.settings.method} must play from 1 to `turn.games` games, and "
+                "keep within `settings.features`."
+            )
+        games, log = state.games + step.games, state.log
+        if step.record:
+            where = {"games": games, "features": len(step.model.features)}
+            log = (*log, {"kind": "generation", **where, **step.record})
+        return replace(
+            state,
+            model=step.model,
+            memory={**state.memory, **step.memory},
+            steps=state.steps + 1,
+            games=games,
+            seconds=state.seconds + wall,
+            cpu_seconds=state.cpu_seconds + cpu,
+            leg_seconds=state.leg_seconds + (cpu if self.by_cpu_time else wall),
+            log=log,
+        )
+
+    def _timed_map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+        for result, process, cpu in self.map(partial(_with_cpu_time, function), items):
+            self.workers_cpu += cpu * (process != os.getpid())
+            yield result
+
+    def _match(self, state: State, opponent: Contestant, games: int, purpose: str) -> Match:
+        player = Contestant("model", state.model, self.settings.depth)
+        seed = derive_seed(self.settings.seed, purpose, state.games)
+        return play_match(self.setup.game, player, opponent, games, seed, self.map)
+
+    def _measured(self, state: State, kind: str, **extra: Any) -> State:
+        games = self.settings.test_games if kind == "final" else self.settings.curve_games
+        record = {
+            "kind": kind,
+            "games": state.games,
+            "features": len(state.model.features),
+            "seconds": round(state.seconds, 3),
+            "cpu_seconds": round(state.cpu_seconds, 3),
+            "opponent": self.yardstick.label,
+            "match": vars(self._match(state, self.yardstick, games, kind)),
+        }
+        return replace(state, log=(*state.log, record | extra))
+
+    def _finished(self, state: State) -> State:
+        settings, extra = self.settings, {}
+        if "base" in state.memory:
+            base = Contestant("base", state.memory["base"], settings.depth)
+            extra["against_base"] = vars(self._match(state, base, settings.curve_games, "base"))
+        method = self.setup.method.label
+        notes = {"method": method, "games": state.games, "seed": settings.seed}
+        return self._measured(
+            replace(state, model=replace(state.model, notes=notes)), "final", **extra
+        )

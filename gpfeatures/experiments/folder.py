@@ -1,0 +1,146 @@
+"""Run folders: made once, written by one process at a time, and always fit to resume."""
+
+import itertools
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from deap import tools
+from filelock import FileLock, Timeout
+from pydantic import BaseModel, ConfigDict
+
+from gpfeatures.errors import InputError
+from gpfeatures.experiments.evolution import State, completed_work
+from gpfeatures.experiments.recipes import recipe_text
+from gpfeatures.experiments.settings import Settings, recorded
+from gpfeatures.files import PathLike, read_text, write_whole
+from gpfeatures.model.storage import fit_to_game, model_text, parse_model, save_model
+from gpfeatures.problem.game import Game
+from gpfeatures.strategies.ia import listing
+
+_CHECKPOINT_VERSION = 1
+_MAX_BYTES = 1 << 30
+
+
+class _Checkpoint(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    version: int
+    model: str
+    memory: dict[str, str]
+    steps: int
+    games: int
+    seconds: float
+    cpu_seconds: float
+    marks: tuple[int, ...]
+    stages_done: int
+    leg_seconds: float
+    rate: float
+    log: tuple[dict[str, Any], ...]
+
+
+def refuse_used(out: PathLike | None) -> None:
+    if out is not None and (path := Path(out)).exists():
+        if not path.is_dir() or any(each.name != ".lock" for each in path.iterdir()):
+            raise InputError(
+                f"{path} already exists, and is never overwritten. Choose another --out, "
+                f"or go on with it: gpfeatures resume {path}"
+            )
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[Path]:
+    try:
+        lock = FileLock(folder / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"Another process is writing {folder}. Wait for it, or stop it.") from None
+    with lock:
+        yield folder
+
+
+@contextmanager
+def new_folder(out: PathLike | None, name: str) -> Iterator[Path]:
+    """Make and lock `out`, or else the first free `results/NAME-N`."""
+    try:
+        if out is None:
+            folder = _first_free("".join(c if c.isalnum() else "-" for c in name))
+        else:
+            (folder := Path(out)).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot make {error.filename}: {error.strerror}. Choose another --out."
+        ) from None
+    with locked(folder):
+        refuse_used(folder)
+        yield folder
+
+
+def _first_free(name: str) -> Path:
+    Path("results").mkdir(exist_ok=True)
+    for number in itertools.count(1):
+        try:
+            (folder := Path("results", f"{name}-{number}")).mkdir()
+        except FileExistsError:
+            continue
+        break
+    return folder
+
+
+def save_settings(folder: Path, settings: Mapping[str, Any]) -> None:
+    write_whole(folder / "settings.toml", recipe_text(settings))
+
+
+def save_state(folder: Path, state: State) -> None:
+    """Write the checkpoint, and the logs that follow from it."""
+    stored = {field.name: getattr(state, field.name) for field in fields(state)} | {
+        "version": _CHECKPOINT_VERSION,
+        "model": model_text(state.model),
+        "memory": {name: model_text(model) for name, model in state.memory.items()},
+    }
+    write_whole(folder / "checkpoint.json", json.dumps(stored))
+    write_whole(folder / "log.jsonl", "".join(json.dumps(record) + "\n" for record in state.log))
+    if generations := [record for record in state.log if "equities" in record]:
+        paragraphs = ["\n".join(listing(record)) for record in generations]
+        accepted = sum(record["accepted"] for record in generations)
+        paragraphs.append(f"Acceptance rate: {accepted} of {len(generations)} generations\n")
+        write_whole(folder / "log.txt", "\n\n".join(paragraphs))
+
+
+def save_result(folder: Path, settings: Settings, state: State) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    save_model(state.model, folder / "model.json")
+    save_state(folder, state)
+    save_settings(folder, recorded(completed_work(settings, state)))
+
+
+def load_state(folder: Path, game: Game) -> State | None:
+    """The last checkpoint, if the run got as far as one."""
+    if not (path := folder / "checkpoint.json").exists():
+        return None
+    text = read_text(path, "checkpoint", _MAX_BYTES)
+    try:
+        stored = dict(_Checkpoint.model_validate_json(text))
+    except ValueError:
+        raise InputError(f"{path} is damaged. Delete it to run again from the start.") from None
+    if stored.pop("version") != _CHECKPOINT_VERSION:
+        raise InputError(f"{path} is from a later gpfeatures. Upgrade to resume it.")
+    stored["model"] = fit_to_game(parse_model(stored["model"], str(path)), game)
+    stored["memory"] = {
+        name: fit_to_game(parse_model(model, str(path)), game)
+        for name, model in stored["memory"].items()
+    }
+    return State(**stored)
+
+
+def load_logbook(folder: PathLike) -> tools.Logbook:
+    """A run's `log.jsonl` as a DEAP Logbook, with each match's figures as plain columns."""
+    logbook, path = tools.Logbook(), Path(folder) / "log.jsonl"
+    logbook.header = ["kind", "games", "features", "equity", "low", "high"]
+    for line in read_text(path, "log", _MAX_BYTES).splitlines():
+        record = json.loads(line)
+        match = record.get("match", {})
+        flat = {key: value for key, value in record.items() if not isinstance(value, dict)}
+        logbook.record(**flat, **{key: match[key] for key in logbook.header[3:] if match})
+    return logbook

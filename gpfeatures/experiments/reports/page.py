@@ -1,0 +1,76 @@
+"""What all reports share: figure files, CSV files and the HTML page."""
+
+import base64
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+from matplotlib.figure import Figure
+
+from gpfeatures.experiments.statistics import interval_text
+from gpfeatures.files import write_whole
+
+_STYLE: Any = {
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "font.size": 10,
+    "legend.frameon": False,
+    "svg.hashsalt": "gpfeatures",
+    "text.parse_math": False,  # names are users' text
+}
+_SATURATED = 0.95
+
+
+def saturated(matches: Iterable[Any]) -> bool:
+    """Whether nearly all games end alike, so that the opponent cannot tell players apart."""
+    totals = [
+        sum(counts)
+        for counts in zip(*((m["wins"], m["draws"], m["losses"]) for m in matches), strict=True)
+    ]
+    return bool(max(totals) >= _SATURATED * sum(totals))
+
+
+class Page:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.figures: dict[str, str] = {}
+
+    @contextmanager
+    def figure(self, name: str, width: float = 8, height: float = 3.8) -> Iterator[Figure]:
+        """A figure to draw on, which is then saved as PNG and SVG and kept for the page."""
+        with matplotlib.rc_context(_STYLE):
+            figure = Figure(figsize=(width, height), layout="constrained")
+            yield figure
+            png, svg = io.BytesIO(), io.BytesIO()
+            figure.savefig(png, format="png", dpi=110)
+            figure.set_layout_engine("none")
+            figure.savefig(svg, format="svg", metadata={"Date": None})
+        write_whole(self.folder / f"{name}.png", png.getvalue())
+        write_whole(self.folder / f"{name}.svg", svg.getvalue())
+        self.figures[name] = "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
+
+    def table(self, name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+        text = io.StringIO()
+        csv.writer(text).writerows([header, *([_inert(cell) for cell in row] for row in rows)])
+        write_whole(self.folder / f"{name}.csv", text.getvalue())
+
+    def write(self, template: str, **values: Any) -> None:
+        environment = jinja2.Environment(
+            loader=jinja2.FileSystemLoader(Path(__file__).parent),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+        )
+        page = environment.get_template(template)
+        text = page.render(figures=self.figures, interval=interval_text, **values)
+        write_whole(self.folder / "report.html", text)
+
+
+def _inert(cell: object) -> object:
+    """Text that a spreadsheet will not take for a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell

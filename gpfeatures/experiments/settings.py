@@ -1,0 +1,206 @@
+"""Every setting of a run, and what they resolve to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from os import PathLike, fspath
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from gpfeatures.engine.buffers import MAX_DEPTH
+from gpfeatures.errors import InputError, unknown
+from gpfeatures.model.model import Model
+from gpfeatures.options import Games, Options, Pairs, Seed
+from gpfeatures.problem.game import Game, load_game
+from gpfeatures.strategies.ia import generation_games
+from gpfeatures.strategies.methods import Method
+from gpfeatures.strategies.strategy import Growth
+from gpfeatures.tasks.game_task import GameTask, Learning
+from gpfeatures.tasks.matches import Contestant
+from gpfeatures.tasks.players import find_player, yardstick
+from gpfeatures.tasks.task import derive_seed
+
+DEFAULT_GAMES = 200_000
+STAGES = 20
+START = "start"  # as an opponent: the model that the run began with
+Seconds = Annotated[float, Field(gt=0, le=1e8)]
+_FORM = ("inputs", "link", "scale", "symmetry", "spread")  # a starting model brings its own
+_FEWEST_GENERATIONS = 8
+
+
+class Leg(Options):
+    """A part of the budget, over which the step anneals once."""
+
+    games: Games | None = None
+    seconds: Seconds | None = None
+    stages: list[Annotated[int, Field(ge=0)]] = Field([], max_length=10_000)
+
+    @model_validator(mode="after")
+    def _one_budget(self) -> Self:
+        if sum(map(bool, (self.games, self.seconds, self.stages))) != 1:
+            raise ValueError("Give a budget of games or of seconds, but not both.")
+        return self
+
+    def __len__(self) -> int:
+        return len(self.stages) or STAGES
+
+
+class Settings(Growth, Learning):
+    problem: str
+    """A problem's name, or its .py file."""
+    options: dict[str, bool | int | float | str] = Field({})
+    """The problem's own settings."""
+    preset: str | None = None
+    """Defaults that the problem offers under this name, such as paper or textbook."""
+    method: str = "rgo"
+    """none, rgo, ia, an installed method, or a .py file."""
+    games: Games | None = None
+    """The budget: every game of training and selection."""
+    seconds: Seconds | None = None
+    """Or a budget of time, without compiling and measuring."""
+    generations: int | None = Field(None, ge=1, le=10**6)
+    """Or a budget of as many games as this many generations of IA take."""
+    plan: list[Leg] = Field([], max_length=1_000)
+    """Or several budgets in turn. A timed or extended run records its work here."""
+    seed: Seed = 0
+    """Decides all chance."""
+    start: str | None = None
+    """A model to go on from."""
+    partner: str | None = None
+    """The opponent or the teacher, if `experience` is one."""
+    partner_depth: int = Field(1, ge=1, le=MAX_DEPTH)
+    """The partner's lookahead."""
+    opponent: str | None = None
+    """The yardstick, which is only measured against: a player, or start."""
+    opponent_depth: int | None = Field(None, ge=1, le=MAX_DEPTH)
+    """The yardstick's lookahead."""
+    curve_games: Pairs = 1_000
+    """Fresh games for each point of the learning curve."""
+    test_games: Pairs = 20_000
+    """Fresh games that measure the final model."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if sum(map(bool, (self.games, self.seconds, self.generations, self.plan))) > 1:
+            raise ValueError("Give one budget only: games, seconds, generations or plan.")
+        if (self.experience == "self") != (self.partner is None):
+            raise ValueError(
+                "experience=opponent or experience=teacher goes with partner=PLAYER. "
+                "Set both or neither."
+            )
+        return self
+
+    @property
+    def legs(self) -> list[Leg]:
+        if self.plan or self.seconds:
+            return self.plan or [Leg(seconds=self.seconds)]
+        if self.generations:
+            return [Leg(games=self.base_games + self.generations * generation_games(self))]
+        return [Leg(games=self.games or DEFAULT_GAMES)]
+
+    def with_legs(self, legs: list[Leg]) -> Self:
+        return self.model_copy(
+            update={"games": None, "seconds": None, "generations": None, "plan": legs}
+        )
+
+    def sized_for(self, games: int) -> Self:
+        """Shrink the sizes that the user left alone, if they are too large for this many games."""
+        sizes = {"curve_games": max(100, games / 200), "test_games": max(1_000, games / 10)}
+        if not self.generations:
+            share = games / _FEWEST_GENERATIONS / generation_games(self)
+            for name in ("child_games", "duel_games", "confirm_games"):
+                sizes[name] = max(2, getattr(self, name) * share)
+        smaller = {
+            name: int(size) // 2 * 2
+            for name, size in sizes.items()
+            if name not in self.model_fields_set and size < getattr(self, name)
+        }
+        return self.model_copy(update=smaller)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Checked settings with all that they name loaded. It can be sent to a worker."""
+
+    settings: Settings
+    task: GameTask
+    method: Method
+    start: Model | None
+    opponent: Contestant | None  # None is the first model
+
+    @property
+    def game(self) -> Game:
+        return self.task.game
+
+    def first_model(self) -> Model:
+        settings = self.settings
+        model = self.start or self.task.blank(derive_seed(settings.seed, "first"))
+        outside = [f"start: {_label(settings.start)}"] if self.start else []
+        if self.task.partner:
+            outside.append(f"{settings.experience}: {self.task.partner.name}")
+        return replace(model, influences=tuple(dict.fromkeys([*model.influences, *outside])))
+
+    def yardstick(self) -> Contestant:
+        depth = self.settings.opponent_depth or 1
+        return self.opponent or Contestant(START, self.first_model(), depth)
+
+
+def _label(player: str | None) -> str:
+    """A player's name for the model file, which holds no path."""
+    return player if player and player.isalpha() else "a saved model"
+
+
+def plain_settings(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings as a file could hold them: paths as text, and None as not given."""
+    return {
+        key: fspath(value) if isinstance(value, PathLike) else value
+        for key, value in given.items()
+        if value is not None
+    }
+
+
+def prepare(given: Mapping[str, Any]) -> Setup:
+    given = plain_settings(given)
+    settings = Settings.checked({**given, "experience": "self", "partner": None})
+    game = load_game(settings.problem, settings.options)
+    preset = {}
+    if settings.preset:
+        if settings.preset.lower() not in game.problem.presets:
+            raise unknown(f"{game.name} preset", settings.preset, game.problem.presets)
+        preset = dict(game.problem.presets[settings.preset.lower()])
+    settings = Settings.checked({**preset, **given})
+    game.input_set(settings.inputs)
+    method = Method.named(settings.method, settings.proposer)
+    partner = opponent = None
+    if settings.partner:
+        partner = find_player(game, settings.partner, settings.partner_depth)
+        if isinstance(partner.brain, Model):
+            partner = replace(partner, name=_label(settings.partner))
+    if settings.opponent != START:
+        opponent = yardstick(game, settings.opponent, settings.opponent_depth)
+    start = _starting_model(game, settings, given) if settings.start else None
+    return Setup(settings, GameTask(game, settings, partner), method, start, opponent)
+
+
+def _starting_model(game: Game, settings: Settings, given: Mapping[str, Any]) -> Model:
+    model = find_player(game, str(settings.start)).brain
+    if not isinstance(model, Model):
+        raise InputError(f"{settings.start} has no weights to start from. Give a model.")
+    for name in _FORM:
+        if name in given:
+            raise InputError(f"The starting model has its own {name}. Leave that setting out.")
+    if len(model.features) > settings.features:
+        raise InputError(
+            f"The starting model has {len(model.features)} features, and features="
+            f"{settings.features}. Allow at least that many."
+        )
+    return model
+
+
+def recorded(settings: Settings) -> dict[str, Any]:
+    """Every setting that has a value, so that a later change of defaults changes no replay."""
+    values = settings.model_dump(exclude_none=True, exclude=set(_FORM) if settings.start else None)
+    values["plan"] = [leg.model_dump(exclude_defaults=True) for leg in settings.plan]
+    first = ("problem", "method", "features", "games", "seconds", "generations", "seed")
+    ordered = {key: values[key] for key in first if key in values} | values
+    return {key: value for key, value in ordered.items() if value not in ([], {})}

@@ -1,0 +1,145 @@
+"""Explicit SIMD for compiled loops, which LLVM maps to whatever the processor has.
+
+Every operation has a fixed order, so results are the same on all processors. Offsets count
+elements from the start of a contiguous array, and are not checked.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic as _intrinsic
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+intrinsic: Any = _intrinsic(prefer_literal=True)
+_I32 = ir.IntType(32)
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any, width: int) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"Vector({dtype}, {width})")
+
+
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.width))
+
+
+register_model(Vector)(_VectorModel)
+
+
+def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, len(order))(order))
+
+
+def _spread(context: Any, builder: Any, value: Any, given: Any, wanted: Vector) -> Any:
+    """A vector as it is, or a scalar in every lane."""
+    if isinstance(given, Vector):
+        return value
+    scalar = context.cast(builder, value, given, wanted.dtype)
+    first = builder.insert_element(context.get_value_type(wanted)(None), scalar, _I32(0))
+    return _shuffled(builder, first, [0] * wanted.width)
+
+
+def _address(context: Any, builder: Any, array_type: Any, args: Any, vector: Vector) -> Any:
+    data = context.make_array(array_type)(context, builder, args[0]).data
+    pointer = context.get_value_type(vector).as_pointer()
+    return builder.bitcast(builder.gep(data, [args[1]]), pointer)
+
+
+def _define(function: Any, for_integers: str, for_floats: str = "") -> None:
+    def typer(context: Any) -> Any:
+        return lambda left, right: left if isinstance(left, Vector) else None
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = signature.return_type
+        right = _spread(context, builder, args[1], signature.args[1], vector)
+        name = for_floats if isinstance(vector.dtype, types.Float) else for_integers
+        return getattr(builder, name)(args[0], right)
+
+    type_callable(function)(typer)
+    lower_builtin(function, Vector, types.Any)(emit)
+
+
+_define(operator.add, "add", "fadd")
+_define(operator.sub, "sub", "fsub")
+_define(operator.mul, "mul", "fmul")
+_define(operator.and_, "and_")
+_define(operator.xor, "xor")
+_define(operator.lshift, "shl")
+_define(operator.rshift, "lshr")
+
+
+@intrinsic
+def load(typing_context: Any, array: Any, offset: Any, width: Any) -> Any:
+    """`width` consecutive elements; the width is a constant."""
+    vector = Vector(array.dtype, width.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_address(context, builder, array, args, vector), align=1)
+
+    return vector(array, types.intp, width), emit
+
+
+@intrinsic
+def store(typing_context: Any, array: Any, offset: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], _address(context, builder, array, args, vector), align=1)
+
+    return types.void(array, types.intp, vector), emit
+
+
+@intrinsic
+def filled(typing_context: Any, scalar: Any, width: Any) -> Any:
+    """A vector of 32-bit floats, all equal."""
+    vector = Vector(types.float32, width.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _spread(context, builder, args[0], scalar, vector)
+
+    return vector(scalar, width), emit
+
+
+@intrinsic
+def where_equal(typing_context: Any, left: Any, right: Any, values: Any) -> Any:
+    """`values` in the lanes where `left` equals `right`, and zero in the others."""
+    vector = Vector(types.float32, left.width)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        equal = builder.icmp_unsigned(
+            "==", args[0], _spread(context, builder, args[1], right, left)
+        )
+        chosen = _spread(context, builder, args[2], values, vector)
+        return builder.select(equal, chosen, chosen.type(None))
+
+    return vector(left, right, values), emit
+
+
+@intrinsic
+def differing(typing_context: Any, left: Any, right: Any) -> Any:
+    """An integer with a bit set for each lane where `left` is not `right`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        floats = isinstance(left.dtype, types.Float)
+        compare = builder.fcmp_unordered if floats else builder.icmp_unsigned
+        flags = compare("!=", args[0], _spread(context, builder, args[1], right, left))
+        return builder.zext(builder.bitcast(flags, ir.IntType(left.width)), ir.IntType(64))
+
+    return types.int64(left, right), emit
+
+
+@intrinsic
+def total(typing_context: Any, vector: Any) -> Any:
+    """The sum of a vector of floats."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums = args[0]
+        while (half := sums.type.count // 2) > 0:
+            low, high = list(range(half)), list(range(half, 2 * half))
+            sums = builder.fadd(_shuffled(builder, sums, low), _shuffled(builder, sums, high))
+        return builder.extract_element(sums, _I32(0))
+
+    return vector.dtype(vector), emit

@@ -1,0 +1,34 @@
+"""Reading and writing users' files."""
+
+import os
+from pathlib import Path
+
+from gpfeatures.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def read_text(path: Path, kind: str, limit: int) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+        if len(content) > limit:
+            raise InputError(f"{path} is over {limit >> 20} MB, the limit for a {kind}.")
+        return content.decode("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"Cannot read the {kind} {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save the {kind} as UTF-8.") from None
+
+
+def write_whole(path: Path, content: str | bytes) -> None:
+    """Replace a file in one step, so that a crash or a full disk leaves the old one."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,253 @@
+"""`model.json`, as docs/formats.md describes it. Reading one never runs anything in it."""
+
+import hashlib
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from gpfeatures.compiling import Floats
+from gpfeatures.errors import InputError
+from gpfeatures.features.operators import OPERATORS
+from gpfeatures.features.trees import MAX_HEIGHT, MAX_NODES, Feature, Tree, leaf
+from gpfeatures.files import PathLike, read_text, write_whole
+from gpfeatures.model.model import MAX_FEATURES, Link, Model, Structure
+from gpfeatures.problem.declarations import MAX_OBSERVABLES
+from gpfeatures.problem.game import Game
+from gpfeatures.problem.vocabulary import MAX_SYMMETRIES, Vocabulary
+
+FORMAT, VERSION = "gpfeatures-model", 1
+MAX_BYTES = 32 << 20
+_Weight = Annotated[float, Field(ge=-1e30, le=1e30)]
+_Activity = Annotated[float, Field(ge=0, le=1e30)]
+
+
+class _Stored(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class _Phase(_Stored):
+    name: str
+    bias: _Weight
+    weights: list[_Weight]  # one for each input
+    activity: list[_Activity]
+
+
+class _Feature(_Stored):
+    name: str = Field(pattern=r"^f[1-9][0-9]{0,8}$")
+    tree: str = Field(max_length=32 * MAX_NODES)
+    phase: int | None
+    weights: list[_Weight]  # one, or one for each phase
+    activity: list[_Activity]
+
+
+class _Document(_Stored):
+    format: str
+    version: int
+    problem: str
+    options: dict[str, Any]
+    link: Link
+    scale: float = Field(ge=1e-30, le=1e30)
+    influences: list[str]
+    notes: dict[str, Any]
+    booleans: list[str] = Field(max_length=MAX_OBSERVABLES)
+    numbers: list[str] = Field(max_length=MAX_OBSERVABLES)
+    symmetries: list[list[int]] = Field(max_length=MAX_SYMMETRIES)
+    inputs: list[int]
+    phases: list[_Phase] = Field(min_length=1, max_length=1000)
+    features: list[_Feature] = Field(max_length=MAX_FEATURES)
+    checksum: str
+
+
+def save_model(model: Model, path: PathLike) -> None:
+    write_whole(Path(path), model_text(model))
+
+
+def load_model(path: PathLike) -> Model:
+    """Read a model file, or the one in a run folder."""
+    file = Path(path) / "model.json" if Path(path).is_dir() else Path(path)
+    return parse_model(read_text(file, "model", MAX_BYTES), str(file))
+
+
+def fit_to_game(model: Model, game: Game) -> Model:
+    """The model, ready for this game's loops. A file does not say how observables are packed."""
+    stored, wanted = model.structure.vocabulary, game.vocabulary
+    if model.problem != game.name:
+        raise InputError(
+            f"That model plays {model.problem}, not {game.name}. Name its own problem instead."
+        )
+    same_words = (stored.booleans, stored.numbers) == (wanted.booleans, wanted.numbers)
+    if not same_words or stored.phases != wanted.phases or model.options != game.options:
+        raise InputError(
+            f"That model was made for {game.name} with other observables, phases or options "
+            f"({dict(model.options) or 'no options'}). Use the problem as it was then."
+        )
+    if stored.bits == wanted.bits:
+        return model
+    structure = replace(model.structure, vocabulary=replace(stored, bits=wanted.bits))
+    return replace(model, structure=structure)
+
+
+def _shortest(values: Floats) -> list[Any]:
+    """32-bit floats with no more digits than identify them."""
+    numbers: list[Any] = values.astype(np.float32).astype(str).astype(float).tolist()
+    return numbers
+
+
+def _checksum(document: dict[str, Any]) -> str:
+    # Read back with every number as a float, so that a tool that writes 1.0 as 1 is no edit.
+    content = json.loads(json.dumps(document | {"checksum": ""}), parse_int=float)
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def model_text(model: Model) -> str:
+    structure, vocabulary = model.structure, model.structure.vocabulary
+    weights, activity = _shortest(model.weights + 0), _shortest(model.activity)
+    phases = range(len(vocabulary.phases))
+    document: dict[str, Any] = {
+        "format": FORMAT,
+        "version": VERSION,
+        "problem": model.problem,
+        "options": dict(model.options),
+        "link": model.link,
+        "scale": float(model.scale),
+        "influences": model.influences,
+        "notes": dict(model.notes),
+        "booleans": vocabulary.booleans,
+        "numbers": vocabulary.numbers,
+        "symmetries": vocabulary.images,
+        "inputs": structure.inputs,
+        "phases": [
+            {
+                "name": vocabulary.phases[phase],
+                "bias": weights[phase][0],
+                "weights": [weights[phase][1 + i] for i in structure.inputs],
+                "activity": [activity[phase][1 + i] for i in structure.inputs],
+            }
+            for phase in phases
+        ],
+        "features": [
+            {
+                "name": feature.name,
+                "tree": " ".join(node.name for node in feature.tree),
+                "phase": feature.phase,
+                "weights": [weights[p][column] for p in phases if feature.phase in (p, None)],
+                "activity": [activity[p][column] for p in phases if feature.phase in (p, None)],
+            }
+            for column, feature in enumerate(model.features, structure.first_feature)
+        ],
+    }
+    document["checksum"] = _checksum(document)
+
+    def line(key: str, value: Any) -> str:
+        if key in ("phases", "features") and value:  # one to a line, to read and to diff
+            return f' "{key}": [\n  ' + ",\n  ".join(map(json.dumps, value)) + "\n ]"
+        return f' "{key}": {json.dumps(value)}'
+
+    return "{\n" + ",\n".join(line(*item) for item in document.items()) + "\n}\n"
+
+
+def parse_model(text: str, source: str) -> Model:
+    remedy = "Restore the file, or evolve the model again."
+    try:
+        raw = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{source} is cut short or is not JSON ({error}). {remedy}") from None
+    if not isinstance(raw, dict) or raw.get("format") != FORMAT:
+        raise InputError(f"{source} is not a gpfeatures model. Give a run's model.json.")
+    if raw.get("version") != VERSION:
+        raise InputError(
+            f"{source} has format version {raw.get('version')!r}, and this gpfeatures reads "
+            f"version {VERSION}. Upgrade gpfeatures."
+        )
+    try:
+        model = _model(_Document.model_validate(raw))
+        _require(raw["checksum"] == _checksum(raw), "its checksum shows that it was edited")
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        raise InputError(f"{source} is damaged: {where}: {first['msg']}. {remedy}") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{source} is damaged: {error}. {remedy}") from None
+    return model
+
+
+def _require(holds: bool, fault: str) -> None:
+    if not holds:
+        raise ValueError(fault)
+
+
+def _model(stored: _Document) -> Model:
+    vocabulary = Vocabulary(
+        booleans=tuple(stored.booleans),
+        bits=tuple(range(len(stored.booleans))),
+        numbers=tuple(stored.numbers),
+        phases=tuple(phase.name for phase in stored.phases),
+        images=tuple(map(tuple, stored.symmetries)),
+    )
+    observables = range(len(vocabulary.names))
+    _require(set(stored.inputs) <= set(observables), "an input is not an observable")
+    for image in vocabulary.images:
+        permutes = sorted(image[: len(stored.booleans)]) == list(vocabulary.bits)
+        _require(permutes and sorted(image) == list(observables), "a symmetry is no permutation")
+    structure = Structure(vocabulary, tuple(stored.inputs), _features(stored))
+    shape = (len(stored.phases), structure.first_feature + len(stored.features))
+    weights, activity = np.zeros(shape, np.float32), np.ones(shape, np.float32)
+    columns = [1 + i for i in stored.inputs]
+    for row, phase in enumerate(stored.phases):
+        fits = len(phase.weights) == len(phase.activity) == len(columns)
+        _require(fits, f"phase {phase.name!r} needs a weight for each of {len(columns)} inputs")
+        weights[row, 0], weights[row, columns] = phase.bias, phase.weights
+        activity[row, columns] = phase.activity
+    for column, feature in enumerate(stored.features, structure.first_feature):
+        rows = [row for row in range(shape[0]) if feature.phase in (row, None)]
+        fits = len(feature.weights) == len(feature.activity) == len(rows) > 0
+        _require(fits, f"{feature.name} has a wrong phase or number of weights")
+        weights[rows, column], activity[rows, column] = feature.weights, feature.activity
+    return Model(
+        stored.problem,
+        stored.options,
+        structure,
+        weights,
+        activity,
+        stored.link,
+        stored.scale,
+        tuple(stored.influences),
+        stored.notes,
+    )
+
+
+def _features(stored: _Document) -> tuple[Feature, ...]:
+    # For each leaf: its type, and its nodes and height when written out.
+    known = {f"x{i}": (bool, 1, 0) for i in range(len(stored.booleans))}
+    features = []
+    for feature in stored.features:
+        _require(feature.name not in known, f"two features are named {feature.name}")
+        nodes, stack = [], []
+        for word in reversed(feature.tree.split()):
+            if operator := OPERATORS.get(word):
+                operands = [stack.pop() for _ in operator.takes if stack]
+                kinds = tuple(kind for kind, _, _ in operands)
+                _require(kinds == operator.takes, f"{word} in {feature.name} has wrong operands")
+                size, height = sum(each[1] for each in operands), max(each[2] for each in operands)
+                stack.append((operator.gives, size + 1, height + 1))
+                nodes.append(operator.node)
+            elif word in known:
+                stack.append(known[word])
+                nodes.append(leaf(word, known[word][0]))
+            elif re.fullmatch(r"f\d+", word):
+                raise ValueError(f"{feature.name} uses {word}, which is later (a cycle) or missing")
+            else:
+                raise ValueError(f"{feature.name} uses {word[:40]!r}: no operator or observable")
+        _require(len(stack) == 1, f"{feature.name} is not one whole tree")
+        known[feature.name] = _, size, height = stack[0]
+        _require(
+            size <= MAX_NODES and height <= MAX_HEIGHT,
+            f"{feature.name} expands past the limit of {MAX_NODES} nodes or {MAX_HEIGHT} levels",
+        )
+        features.append(Feature(feature.name, Tree(reversed(nodes)), feature.phase))
+    return tuple(features)

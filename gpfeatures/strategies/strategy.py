@@ -1,0 +1,89 @@
+"""What a strategy is, and the settings that ours share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, Literal
+
+from pydantic import Field
+
+from gpfeatures.model.model import MAX_FEATURES, Model, average
+from gpfeatures.options import Games, Options, Pairs
+from gpfeatures.tasks.task import Duel, Task, derive_seed, shares
+
+
+class Growth(Options):
+    features: int = Field(100, ge=0, le=MAX_FEATURES)
+    """The most features that the model may end with."""
+    proposer: str = "random"
+    """What invents features: random, an installed proposer, or a .py file."""
+    height: int = Field(1, ge=1, le=6)
+    """The most levels of operators in a random tree, above its operands."""
+    base_games: Games = 1_000
+    """Games that train the model before it gets any feature."""
+    shards: int = Field(4, ge=1, le=4096)
+    """Parts that a round of training is cut into. More workers than this cannot help it."""
+    shard_games: Games = 250
+    """Games that each part plays before the weights are averaged."""
+    children: int = Field(15, ge=1, le=10_000)
+    """IA: the λ of (1+λ)."""
+    child_games: Games = 1_000
+    """IA: games that train each child."""
+    duel_games: Pairs = 250
+    """IA: games between each child and its parent."""
+    confirm_games: Pairs = 1_000
+    """IA: fresh games between the best child and the parent trained equally long."""
+    accept: Literal["confirmed", "best"] = "confirmed"
+    """IA: whether the best child must be ahead in those games, or always wins as in the paper."""
+    share_dice: bool = True
+    """IA: whether the children of a generation train and duel with the same luck."""
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What a strategy is told before each step."""
+
+    index: int
+    seed: int  # of this step alone; DEAP's `random` is already seeded with it
+    progress: float  # through the run, from 0 to 1
+    games: int  # the most that this step may play
+    last: bool  # whether these are the run's last games
+    memory: Mapping[str, Model]  # what earlier steps asked to keep
+
+
+@dataclass(frozen=True)
+class Step:
+    model: Model
+    games: int  # all that were played, in training and in selection
+    record: Mapping[str, Any] | None = None  # for the log
+    memory: Mapping[str, Model] = field(default_factory=dict)
+
+
+class Strategy:
+    """A method of evolution. This one only trains: it is the control, `none`.
+
+    A step depends on its model and its turn alone, so that a run can stop and resume anywhere.
+    """
+
+    def __init__(self, task: Task, settings: Growth, toolbox: Any) -> None:
+        self.task, self.settings, self.toolbox = task, settings, toolbox
+
+    def step(self, model: Model, turn: Turn) -> Step | None:
+        """Do some work within `turn.games`, or return None to wait until more are allowed."""
+        return self.training_round(model, turn)
+
+    def training_round(self, model: Model, turn: Turn) -> Step:
+        """Train copies on separate games through `toolbox.map`, and average them."""
+        settings = self.settings
+        games = min(turn.games, settings.shards * settings.shard_games)
+        train = partial(self.task.train, model, seed=turn.seed, progress=turn.progress)
+        return Step(average(list(self.toolbox.map(train, shares(games, settings.shards)))), games)
+
+    def base_training(self, model: Model, turn: Turn) -> Step:
+        games = min(turn.games, self.settings.base_games)
+        return Step(self.task.train(model, range(games), turn.seed, turn.progress), games)
+
+    def fresh_duel(self, child: Model, parent: Model, games: int, seed: int) -> Duel:
+        """A duel on games that chose nothing, shared among the workers."""
+        duel = partial(self.task.duel, child, parent, seed=derive_seed(seed, "fresh"))
+        return Duel.joined(self.toolbox.map(duel, shares(games // 2, self.settings.shards)))

@@ -1,0 +1,105 @@
+"""A game as a task: training is TD(λ), and a duel is a match."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from gpfeatures.engine.buffers import MAX_DEPTH, learned, model_player, new_learner, workspace
+from gpfeatures.engine.least_squares import refuse_divergence
+from gpfeatures.model.model import Link, Model, Structure, blank_model
+from gpfeatures.options import Options
+from gpfeatures.problem.game import Game, Observed
+from gpfeatures.tasks.matches import RANDOM_PLAYER, Contestant, play_pairs
+from gpfeatures.tasks.task import Duel
+
+_EXAMPLES = 4096
+_EXTRA_DUEL_PLIES = 2  # without dice, selection needs more openings than a fair match has
+
+
+class Learning(Options):
+    inputs: str = "raw"
+    """The observables that get weights: raw, all, or a set that the problem names."""
+    link: Link = "logistic"
+    """From the weighted sum to points: logistic, or linear as in the paper."""
+    scale: float = Field(1.0, ge=1e-6, le=1e6)
+    """The model's value of one point."""
+    symmetry: bool = True
+    """Whether mirror images share a weight, where the problem declares symmetries."""
+    spread: float = Field(0.0, ge=0, le=100)
+    """The standard deviation of the first weights."""
+    update: Literal["normalised", "lms"] = "normalised"
+    """lms is the plain rule; normalised divides the step among the active features."""
+    step: float = Field(0.3, gt=0)
+    """The step size."""
+    anneal: float = Field(0.0, ge=0, le=1)
+    """The share of the step that is left at the end of the run."""
+    td_lambda: float = Field(0.5, ge=0, le=1)
+    """The λ of TD(λ)."""
+    explore: float | None = Field(None, ge=0, le=1)
+    """The chance of a random move in training: 0 with dice, otherwise 0.1."""
+    depth: int = Field(1, ge=1, le=MAX_DEPTH)
+    """Plies of lookahead in training, selection and measurement; 1 is none."""
+    experience: Literal["self", "opponent", "teacher"] = "self"
+    """Whose games are learned from: its own, those against `partner`, or `partner`'s own."""
+
+
+@dataclass(frozen=True)
+class GameTask:
+    game: Game
+    learning: Learning
+    partner: Contestant | None = None
+
+    @property
+    def explore(self) -> float:
+        default = 0.0 if self.game.problem.rolls else 0.1
+        return default if self.learning.explore is None else self.learning.explore
+
+    def blank(self, seed: int = 0) -> Model:
+        """An untrained model with no features."""
+        game, learning = self.game, self.learning
+        vocabulary = game.vocabulary if learning.symmetry else replace(game.vocabulary, images=())
+        structure = Structure(vocabulary, game.input_set(learning.inputs))
+        model = blank_model(game.name, game.options, structure)
+        columns = [1 + i for i in structure.inputs]
+        seen = self._positions(RANDOM_PLAYER, seed)
+        values = np.hstack([vocabulary.unpack(seen.rows), seen.numbers])[:, structure.inputs]
+        model.activity[:, columns] = np.square(values, dtype=np.float64).mean(axis=0)
+        draws = np.random.default_rng(seed).normal(0, learning.spread, model.weights.shape)
+        model.weights[:, columns] = draws[:, structure.families[columns]]
+        hand_made = learning.inputs in game.problem.inputs or learning.inputs == "all"
+        influences = (f"inputs: {learning.inputs}",) if hand_made else ()
+        return replace(model, link=learning.link, scale=learning.scale, influences=influences)
+
+    def train(self, model: Model, games: range, seed: int, progress: float) -> Model:
+        learning = self.learning
+        step = learning.step * (1 - progress * (1 - learning.anneal))
+        learner = new_learner(model, step, learning.td_lambda, learning.update == "normalised")
+        player = a = b = model_player(model, learning.depth)
+        if self.partner:
+            b = self.partner.player()
+            a = b if learning.experience == "teacher" else player
+        work = workspace(self.game, player, b)
+        self.game.loops("engine.learning").train(
+            player, learner, a, b, work, seed, games.start, len(games), self.explore
+        )
+        refuse_divergence(player.weights, learning.step, model.scale * self.game.problem.max_points)
+        return learned(model, player, learner)
+
+    def duel(self, child: Model, parent: Model, pairs: range, seed: int) -> Duel:
+        game, depth = self.game, self.learning.depth
+        opening = game.opening + (0 if game.problem.rolls else _EXTRA_DUEL_PLIES)
+        rivals = Contestant("child", child, depth), Contestant("parent", parent, depth)
+        return play_pairs(game, *rivals, pairs, seed, opening)[0]
+
+    def examples(self, model: Model, seed: int) -> Observed:
+        return self._positions(Contestant("model", model), seed)
+
+    def _positions(self, player: Contestant, seed: int) -> Observed:
+        batches, count = [], 0
+        while count < _EXAMPLES:
+            pairs = range(16 * len(batches), 16 * len(batches) + 16)
+            batches.append(play_pairs(self.game, player, player, pairs, seed, None, 0.2, 8192)[1])
+            count += len(batches[-1])
+        return self.game.observe(np.concatenate(batches))

@@ -1,0 +1,99 @@
+"""Playing two contestants against each other."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from gpfeatures.compiling import Array, Floats
+from gpfeatures.engine.buffers import RANDOM, Player, fixed_player, model_player, workspace
+from gpfeatures.model.model import Model
+from gpfeatures.parallel import Map
+from gpfeatures.problem.contract import Position
+from gpfeatures.problem.game import Game
+from gpfeatures.tasks.task import Duel, Match, shares
+
+_SHARD_PAIRS = 5_000
+
+
+@dataclass(frozen=True)
+class Contestant:
+    name: str
+    brain: Model | int  # a model, the number of a baseline, or RANDOM
+    depth: int = 1
+
+    @property
+    def label(self) -> str:
+        return self.name if self.depth == 1 else f"{self.name} at depth {self.depth}"
+
+    def player(self) -> Player:
+        if isinstance(self.brain, Model):
+            return model_player(self.brain, self.depth)
+        return fixed_player(self.brain, self.depth)
+
+
+RANDOM_PLAYER = Contestant("random", RANDOM)
+
+
+def play_pairs(
+    game: Game,
+    a: Contestant,
+    b: Contestant,
+    pairs: range,
+    seed: int,
+    opening: int | None = None,
+    explore: float = 0.0,
+    keep: int = 0,
+) -> tuple[Duel, Array]:
+    """Play the numbered pairs of games of a match. Also returns up to `keep` of their positions."""
+    first, second = a.player(), b.player()
+    points, identities = np.zeros(2 * len(pairs), np.float32), np.zeros(2 * len(pairs), np.int64)
+    kept = game.positions(keep)
+    count = game.loops("engine.playing").play_games(
+        first,
+        second,
+        workspace(game, first, second),
+        seed,
+        2 * pairs.start,
+        game.opening if opening is None else opening,
+        float(explore),
+        points,
+        identities,
+        kept,
+    )
+    return Duel(points, identities[::2] * 0x9E3779B1 + identities[1::2]), kept[:count]
+
+
+def play_match(
+    game: Game,
+    a: Contestant,
+    b: Contestant,
+    games: int,
+    seed: int,
+    map: Map = map,
+    on_progress: Callable[[float], None] | None = None,
+) -> Match:
+    """Each pair's luck depends on its number alone, so the cut into shards changes nothing."""
+    pairs, parts = games // 2, []
+    shards = 8 if a.depth == b.depth == 1 else 64
+    cuts = shares(pairs, max(pairs // _SHARD_PAIRS, min(shards, 1 + pairs * shards // 500)))
+    for part in map(partial(_shard, game, a, b, seed), cuts):
+        parts.append(part)
+        if on_progress:
+            on_progress(len(parts) / len(cuts))
+    return Duel.joined(parts).summary()
+
+
+def _shard(game: Game, a: Contestant, b: Contestant, seed: int, pairs: range) -> Duel:
+    return play_pairs(game, a, b, pairs, seed)[0]
+
+
+def move_values(game: Game, contestant: Contestant, position: Position, options: Array) -> Floats:
+    """What each move is worth to the mover."""
+    values = np.zeros(len(options))
+    if contestant.brain != RANDOM:
+        player = contestant.player()
+        work = workspace(game, player)
+        game.loops("engine.playing").value_moves(player, work, position, options, values)
+    return values

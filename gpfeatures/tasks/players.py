@@ -1,0 +1,65 @@
+"""Turning a name, a file or a model into a contestant."""
+
+from dataclasses import replace
+from functools import cache
+from os import fspath
+from pathlib import Path
+
+from gpfeatures.engine.buffers import MAX_DEPTH
+from gpfeatures.errors import InputError, unknown
+from gpfeatures.files import PathLike
+from gpfeatures.model.model import Model
+from gpfeatures.model.storage import fit_to_game, load_model
+from gpfeatures.problem.game import Game
+from gpfeatures.tasks.game_task import GameTask, Learning
+from gpfeatures.tasks.matches import RANDOM_PLAYER, Contestant
+
+PlayerLike = PathLike | Model
+FROZEN = "frozen"
+_STAGES, _STAGE_GAMES = 10, 1_000  # of training, for players that are made on demand
+
+
+def find_player(game: Game, player: PlayerLike, depth: int = 1) -> Contestant:
+    if not isinstance(depth, int) or not 1 <= depth <= MAX_DEPTH:
+        raise InputError(f"depth={depth} will not do: give 1 (no lookahead) to {MAX_DEPTH}.")
+    if isinstance(player, Model):
+        return Contestant("model", fit_to_game(player, game), depth)
+    problem, name = game.problem, fspath(player)
+    word = name.lower() if isinstance(player, str) else None
+    if word == "random":
+        return RANDOM_PLAYER
+    for number, (label, baseline) in enumerate(problem.baselines.items()):
+        if word == label.lower():
+            if depth > 1 and not baseline.in_points:
+                raise InputError(
+                    f"{label} only ranks the moves of one turn, so it cannot look ahead. "
+                    "Give it depth 1; --depth-a and --depth-b set each player's own."
+                )
+            return Contestant(label, number, depth)
+    if word == FROZEN or word in problem.presets:
+        return Contestant(word, _trained(game, word), depth)
+    if not Path(name).exists():
+        names = ["random", FROZEN, *problem.baselines, *problem.presets]
+        raise unknown(f"{game.name} player", name, names, ", or give a run folder or model file")
+    return Contestant(Path(name).name, fit_to_game(load_model(name), game), depth)
+
+
+def yardstick(game: Game, opponent: PlayerLike | None, depth: int | None) -> Contestant:
+    """The fixed opponent of learning curves and comparisons."""
+    if opponent is None:
+        opponent, own_depth = game.problem.yardstick or (FROZEN, 2)
+        depth = depth or own_depth
+    return find_player(game, opponent, depth or 1)
+
+
+@cache
+def _trained(game: Game, name: str) -> Model:
+    """A model with no features, after a short and always equal training."""
+    preset = game.problem.presets.get(name, {})
+    task = GameTask(
+        game, Learning.checked({k: v for k, v in preset.items() if k in Learning.model_fields})
+    )
+    model = task.blank()
+    for stage in range(_STAGES):
+        model = task.train(model, range(_STAGE_GAMES), stage, stage / _STAGES)
+    return replace(model, notes={"method": "none", "games": _STAGES * _STAGE_GAMES})

@@ -1,0 +1,80 @@
+"""The interface between strategies and a domain."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.special import stdtrit
+
+from gpfeatures.compiling import Floats, Ints
+from gpfeatures.model.model import Model
+from gpfeatures.problem.game import Observed
+
+
+def derive_seed(*parts: object) -> int:
+    """A seed for one purpose, independent of the seed for any other."""
+    return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:8]) >> 1
+
+
+def shares(total: int, parts: int) -> list[range]:
+    """Consecutive ranges of nearly equal length that cover `range(total)`."""
+    cuts = [range(total * i // parts, total * (i + 1) // parts) for i in range(parts)]
+    return [cut for cut in cuts if cut]
+
+
+@dataclass(frozen=True)
+class Match:
+    """A match from its first player's side. `low` and `high` bound a 95% interval."""
+
+    equity: float
+    low: float
+    high: float
+    wins: int
+    draws: int
+    losses: int
+    games: int
+    distinct_pairs: int
+
+
+@dataclass(frozen=True)
+class Duel:
+    """Points in games that were played in pairs, with the seats swapped."""
+
+    points: Floats
+    identities: Ints  # equal for pairs that went exactly alike
+
+    @property
+    def equity(self) -> float:
+        return float(self.points.mean(dtype=np.float64))
+
+    @staticmethod
+    def joined(parts: Iterable["Duel"]) -> "Duel":
+        points, identities = zip(*((part.points, part.identities) for part in parts), strict=True)
+        return Duel(np.concatenate(points), np.concatenate(identities))
+
+    def summary(self) -> Match:
+        pairs = self.points.reshape(-1, 2).mean(axis=1, dtype=np.float64)
+        distinct = len(np.unique(self.identities))  # a replayed pair is not a new sample
+        freedom = max(distinct - 1, 1)
+        # One imagined pair, a point away, keeps a run of equal results from looking certain.
+        variance = (pairs.var() * distinct + 1) / freedom
+        margin = float(stdtrit(freedom, 0.975) * np.sqrt(variance / distinct))
+        wins, losses = int((self.points > 0).sum()), int((self.points < 0).sum())
+        games, equity = len(self.points), self.equity
+        draws = games - wins - losses
+        return Match(equity, equity - margin, equity + margin, wins, draws, losses, games, distinct)
+
+
+class Task(Protocol):
+    """Every method depends on its arguments alone, so it may run on any worker."""
+
+    def train(self, model: Model, games: range, seed: int, progress: float) -> Model:
+        """The model after more training. `progress` through the run, 0 to 1, anneals the step."""
+
+    def duel(self, child: Model, parent: Model, pairs: range, seed: int) -> Duel:
+        """The child's results against the parent."""
+
+    def examples(self, model: Model, seed: int) -> Observed:
+        """A few thousand cases of the kind that the model meets."""
