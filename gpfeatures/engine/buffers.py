@@ -73,7 +73,7 @@ def new_learner(model: Model, step: float, td_lambda: float, normalised: bool) -
         rates = 1 / np.where(numeric, np.maximum(activity, np.sqrt(activity)), np.sqrt(activity))
     by_slot = _by_slot(model, rates)
     sampled = np.zeros(len(by_slot), np.int64)
-    return Learner(step, td_lambda, normalised, by_slot, np.zeros_like(by_slot), sampled)
+    return Learner(step, td_lambda, normalised, by_slot, _by_slot(model, 0 * rates), sampled)
 
 
 def learned(model: Model, player: Player, learner: Learner) -> Model:
@@ -87,7 +87,9 @@ def learned(model: Model, player: Player, learner: Learner) -> Model:
 
 def _by_slot(model: Model, values: Floats) -> Floats:
     circuit, taps = model.structure.compiled
-    table = np.zeros((len(circuit.sizes), circuit.sizes[:, 1:].sum(axis=1).max()), np.float32)
+    width = circuit.sizes[:, 1:].sum(axis=1).max()
+    width += -width % LANES
+    table = _aligned(len(circuit.sizes) * width).view(np.float32).reshape(-1, width)
     table[taps.phase, taps.slot] = values
     return table
 

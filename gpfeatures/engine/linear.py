@@ -38,11 +38,11 @@ def estimate(
     slots: Ints, size: int, lane: int, numbers: Floats, weights: Floats, rates: Floats
 ) -> tuple[float, float]:
     """One lane's score, and how far `adjust` by one unit would move it."""
-    sums, reaches, bit = filled(0.0, WIDTH), filled(0.0, WIDTH), 1 << lane
-    for at in range(0, size, WIDTH):
-        held = load(slots, at, WIDTH) & bit
-        sums = sums + where_equal(held, bit, load(weights, at, WIDTH))
-        reaches = reaches + where_equal(held, bit, load(rates, at, WIDTH))
+    sums, reaches, bit = filled(0.0, LANES), filled(0.0, LANES), 1 << lane
+    for at in range(0, size, LANES):
+        held = load(slots, at, LANES) & bit
+        sums = sums + where_equal(held, bit, load(weights, at, LANES))
+        reaches = reaches + where_equal(held, bit, load(rates, at, LANES))
     score, reach = total(sums), total(reaches)
     for i in range(len(numbers)):
         score += weights[size + i] * numbers[i]
@@ -56,9 +56,9 @@ def adjust(
 ) -> None:
     """The generaliser: w <- w + by * rate * x, where `by` is the step times the error."""
     bit = 1 << lane
-    for at in range(0, size, WIDTH):
-        change = where_equal(load(slots, at, WIDTH) & bit, bit, load(rates, at, WIDTH) * by)
-        store(weights, at, load(weights, at, WIDTH) + change)
+    for at in range(0, size, LANES):
+        change = where_equal(load(slots, at, LANES) & bit, bit, load(rates, at, LANES) * by)
+        store(weights, at, load(weights, at, LANES) + change)
     for i in range(len(numbers)):
         weights[size + i] += by * rates[size + i] * numbers[i]
 

@@ -5,8 +5,8 @@ import math
 from gpfeatures.compiling import Array, Floats, inlined, kernel
 from gpfeatures.engine.buffers import MODEL, Player, Work
 from gpfeatures.engine.linear import add_scores
-from gpfeatures.features.lanes import LANES, WIDTH, run_gates, transpose
-from gpfeatures.features.vectors import filled, load, store
+from gpfeatures.features.lanes import LANES, run_gates, transpose
+from gpfeatures.features.vectors import filled, store
 from gpfeatures.problem.contract import Position
 
 from ..problem import rules
@@ -47,9 +47,9 @@ def worth(player: Player, score: float) -> float:
 @kernel
 def observe_lanes(player: Player, work: Work, positions: Array) -> None:
     """Put the observables of up to 32 positions in their slots."""
-    for at in range(0, 2 * LANES * rules.ROW_WORDS, WIDTH):
-        store(work.slots, at, load(work.slots, at, WIDTH) & 0)
     for lane in range(len(positions)):
+        for word in range(rules.ROW_WORDS):
+            work.rows[lane, word] = 0
         rules.observe(positions[lane], work.rows[lane])
     transpose(work.slots, 2 * rules.ROW_WORDS)
     if player.circuit.sizes[0, 2]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpfeatures.compiling import Bools, Floats, Ints
-from gpfeatures.features.lanes import AND, LANES, WIDTH, XOR, Circuit, input_slot, run_rows
+from gpfeatures.features.lanes import AND, LANES, XOR, Circuit, input_slot, run_rows
 from gpfeatures.features.trees import Feature, fold
 from gpfeatures.problem.vocabulary import Vocabulary
 
@@ -152,7 +152,7 @@ def _compile_phase(
     for (_, kind, *flips), gates in groupby(placed, key=lambda gate: gate[0]):
         start, end = end, end + len(list(gates))
         runs.append((kind, start, end, *(flip * _ALL_LANES for flip in flips)))
-    end += -end % WIDTH
+    end += -end % LANES
     taps = [(column, slots[node], share) for column, node, share in outputs]
     numeric = [(1 + i, end + i - booleans, 1.0) for i in inputs if i >= booleans]
     return _Phase(

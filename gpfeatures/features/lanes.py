@@ -4,7 +4,7 @@ Each observable and each gate has a slot: a 32-bit word with one bit, or lane, a
 gate is one instruction for all of a turn's moves. The circuit is data; these loops never change.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,30 +30,45 @@ def input_slot(bit: int, row_bits: int) -> int:
 
 
 @inlined
-def _swap_blocks(slots: Ints, row: int, size: int, mask: int) -> None:
-    for block in range(0, LANES * row, 2 * size * row):
-        for at in range(block, block + size * row, WIDTH):
-            low, high = load(slots, at, WIDTH), load(slots, at + size * row, WIDTH)
-            crossed = ((low >> size) ^ high) & mask
-            store(slots, at, low ^ (crossed << size))
-            store(slots, at + size * row, high ^ crossed)
+def _swapped(low: Any, high: Any, size: int) -> tuple[Any, Any]:
+    """Two rows, with each odd block of `size` bits in one changed for the even block of the other."""
+    crossed = ((low >> size) ^ high) & 0xFFFFFFFF // ((1 << size) + 1)
+    return low ^ (crossed << size), high ^ crossed
+
+
+@inlined
+def _four_rows(slots: Ints, at: int, apart: int, size: int) -> tuple[Any, Any, Any, Any]:
+    """Four rows, after swapping blocks of twice `size` and then of `size`."""
+    a, c = _swapped(load(slots, at, WIDTH), load(slots, at + 2 * apart, WIDTH), 2 * size)
+    b, d = _swapped(load(slots, at + apart, WIDTH), load(slots, at + 3 * apart, WIDTH), 2 * size)
+    return _swapped(a, b, size) + _swapped(c, d, size)
 
 
 @inlined
 def transpose(slots: Ints, row: int) -> None:
-    """Turn 32 rows of observables, each `row` words long, into a slot for each observable."""
-    _swap_blocks(slots, row, 16, 0x0000FFFF)
-    _swap_blocks(slots, row, 8, 0x00FF00FF)
-    _swap_blocks(slots, row, 4, 0x0F0F0F0F)
-    _swap_blocks(slots, row, 2, 0x33333333)
-    _swap_blocks(slots, row, 1, 0x55555555)
+    """Turn 32 rows of observables, each `row` words long, into a slot for each observable.
+
+    Five rounds swap blocks of 16, 8, 4, 2 and 1 bits, in two passes over memory.
+    """
+    for at in range(0, 4 * row, WIDTH):
+        low, high = _four_rows(slots, at, 4 * row, 4), _four_rows(slots, at + 16 * row, 4 * row, 4)
+        for i in range(4):
+            pair = _swapped(low[i], high[i], 16)
+            store(slots, at + 4 * i * row, pair[0])
+            store(slots, at + (4 * i + 16) * row, pair[1])
+    for block in range(0, LANES * row, 4 * row):
+        for at in range(block, block + row, WIDTH):
+            rows = _four_rows(slots, at, row, 1)
+            for i in range(4):
+                store(slots, at + i * row, rows[i])
 
 
 @kernel
 def run_gates(circuit: Circuit, phase: int, slots: Ints, numbers: Floats) -> None:
     """Fill the gates' slots from the observables' slots."""
     operands = circuit.operands[phase]
-    for run in circuit.runs[phase, : circuit.sizes[phase, 0]]:
+    for i in range(circuit.sizes[phase, 0]):
+        run = circuit.runs[phase, i]
         slot, end, left_mask, right_mask, output_mask = run[1], run[2], run[3], run[4], run[5]
         if run[0] == AND:
             while slot < end:

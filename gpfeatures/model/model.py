@@ -141,7 +141,8 @@ class Model:
 
     def feature_values(self, holds: Bools) -> Bools:
         """Each feature's own tree, for rows of Boolean observables: a column a feature."""
-        vocabulary = replace(self.structure.vocabulary, images=(), phases=("all",))
+        booleans = self.structure.vocabulary.booleans
+        vocabulary = Vocabulary(booleans, bits=tuple(range(len(booleans))))
         everywhere = [replace(feature, phase=0) for feature in self.features]
         circuit, taps = compile_circuit(vocabulary, (), everywhere)
         return slot_values(circuit, 0, vocabulary.pack(holds), taps.slot[1:].copy()).T

@@ -33,11 +33,13 @@ class Vocabulary:
 
     def pack(self, holds: Bools) -> Ints:
         """Rows of 64-bit words, from a column for each Boolean observable."""
-        if self.bits[-1:] != (len(self.bits) - 1,):
-            holds = np.take(holds, np.searchsorted(self.bits, range(max(self.bits) + 1)), axis=1)
-        packed = np.packbits(holds, axis=1, bitorder="little")
         rows = np.zeros((len(holds), self.row_bits // 8), np.uint8)
-        rows[:, : packed.shape[1]] = packed
+        if self.bits == tuple(range(len(self.bits))):
+            rows[:, : (len(self.bits) + 7) // 8] = np.packbits(holds, axis=1, bitorder="little")
+        else:
+            spread = np.zeros((len(holds), self.row_bits), bool)
+            spread[:, self.bits] = holds
+            rows[:] = np.packbits(spread, axis=1, bitorder="little")
         return rows.view(np.int64)
 
     def unpack(self, rows: Ints) -> Bools:

@@ -56,7 +56,8 @@ class Duel:
 
     def summary(self) -> Match:
         pairs = self.points.reshape(-1, 2).mean(axis=1, dtype=np.float64)
-        distinct = len(np.unique(self.identities))  # a replayed pair is not a new sample
+        # A replayed pair is not a new sample.
+        distinct = 1 + int(np.count_nonzero(np.diff(np.sort(self.identities))))
         freedom = max(distinct - 1, 1)
         # One imagined pair, a point away, keeps a run of equal results from looking certain.
         variance = (pairs.var() * distinct + 1) / freedom
