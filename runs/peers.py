@@ -59,7 +59,9 @@ def _bgsage_pubeval(games: int = 2_000) -> int:
 
 def _bgsage_training(games: int = 2_000) -> int:
     with tempfile.TemporaryDirectory() as folder, _silenced():
-        bgbot_cpp.td_train(games, alpha=0.1, n_hidden=40, benchmark_interval=games, models_dir=folder)
+        bgbot_cpp.td_train(
+            games, alpha=0.1, n_hidden=40, benchmark_interval=games, models_dir=folder
+        )
     return games
 
 
@@ -83,7 +85,10 @@ def _training(features: int) -> Work:
 
 def _trees() -> tuple[Work, Work]:
     """100 random trees on unpacked rows of observables, through our circuit and `gp.compile`."""
-    pset, model = gpfeatures.primitive_set("backgammon"), prepare({"problem": "backgammon"}).first_model()
+    pset, model = (
+        gpfeatures.primitive_set("backgammon"),
+        prepare({"problem": "backgammon"}).first_model(),
+    )
     with seeded(0):
         trees = [gp.PrimitiveTree(gp.genFull(pset, 1, 2)) for _ in range(100)]
     model = model.adding(trees, [0] * 100, [0.5] * 100)
@@ -100,21 +105,35 @@ def _trees() -> tuple[Work, Work]:
 
 def _openspiel(name: str, games: int) -> int:
     game, seed = pyspiel.load_game(name), random.randrange(2**31)
-    bot = pyspiel.MCTSBot(game, pyspiel.RandomRolloutEvaluator(games, seed), 2.0, 2, 1000, False, seed, False)
+    bot = pyspiel.MCTSBot(
+        game, pyspiel.RandomRolloutEvaluator(games, seed), 2.0, 2, 1000, False, seed, False
+    )
     visits: int = bot.mcts_search(game.new_initial_state()).explore_count
     return games * visits  # each visit plays that many out
 
 
 def main() -> None:
     contests: dict[str, tuple[Work, Work]] = {
-        "pubeval against itself, games | bgsage": (partial(_match, "backgammon", "pubeval", 20_000), _bgsage_pubeval),
+        "pubeval against itself, games | bgsage": (
+            partial(_match, "backgammon", "pubeval", 20_000),
+            _bgsage_pubeval,
+        ),
         **{
-            f"training with {features:,} features, games | bgsage, 40 hidden units": (_training(features), _bgsage_training)
+            f"training with {features:,} features, games | bgsage, 40 hidden units": (
+                _training(features),
+                _bgsage_training,
+            )
             for features in (100, 1_000, 5_000)
         },
         "100 trees, positions | DEAP's `gp.compile`": _trees(),
-        "random checkers, games | OpenSpiel": (partial(_match, "checkers", "random", 200_000), partial(_openspiel, "checkers", 5_000)),
-        "random tic-tac-toe, games | OpenSpiel": (partial(_match, "tictactoe", "random", 3_000_000), partial(_openspiel, "tic_tac_toe", 1_000_000)),
+        "random checkers, games | OpenSpiel": (
+            partial(_match, "checkers", "random", 200_000),
+            partial(_openspiel, "checkers", 5_000),
+        ),
+        "random tic-tac-toe, games | OpenSpiel": (
+            partial(_match, "tictactoe", "random", 3_000_000),
+            partial(_openspiel, "tic_tac_toe", 1_000_000),
+        ),
     }
     print("| Work | Peer | Ours a second | Peer a second | Ratio |\n|---|---|--:|--:|--:|")
     for name, sides in contests.items():

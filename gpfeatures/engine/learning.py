@@ -26,12 +26,14 @@ def training_value(td_lambda: float, next_estimate: float, next_target: float) -
 
 
 @kernel
-def learn_game(player: Player, learner: Learner, work: Work, plies: int, game: int) -> None:
-    """Update the weights from the game in `work.trace`.
+def learn_game(
+    player: Player, learner: Learner, work: Work, plies: int, points: float, game: int
+) -> None:
+    """Update the weights from the game in `work.trace`, which gave its first player `points`.
 
     It goes backwards and estimates each position afresh: updates from stale estimates diverge.
     """
-    value = target = float(rules.result(work.trace[plies]))
+    value = target = -points if plies & 1 else points
     for end in range(plies, 0, -LANES):
         first, loaded = max(0, end - LANES), -1
         observe_lanes(player, work, work.trace[first:end])
@@ -77,5 +79,5 @@ def train(
     for game in range(first_game, first_game + games):
         new_game(work, seed, game, game)
         first, second = (b, a) if game & 1 else (a, b)
-        plies = play_game(first, second, work, 0, explore)[0]
-        learn_game(player, learner, work, plies, game)
+        plies, points, _ = play_game(first, second, work, 0, explore)
+        learn_game(player, learner, work, plies, points, game)

@@ -7,7 +7,7 @@ from gpfeatures.compiling import Floats, Ints, entry
 from gpfeatures.engine.linear import adjust, estimate
 from gpfeatures.errors import DivergenceError, InputError
 
-_DIVERGED = 1e4  # times the largest training value; no sound weight comes near
+_DIVERGED = 1e3  # times the largest training value; no sound weight comes near
 
 
 def refuse_divergence(weights: Floats, step: float, largest_value: float) -> None:

@@ -7,7 +7,6 @@ import numpy as np
 from gpfeatures.compiling import Array, Floats, Ints, entry, inlined, kernel
 from gpfeatures.engine.buffers import RANDOM, Player, Work
 from gpfeatures.engine.chance import CHOICES, DICE, below, reseed
-from gpfeatures.errors import ProblemError
 from gpfeatures.problem.contract import Position
 
 from ..problem import rules
@@ -71,7 +70,7 @@ def play_game(
                 work.bypassed[ply] = -(worth(player, cost) if player.depth == 1 else cost)
         copy_position(work.moves[0, choice], work.trace[ply + 1])
         identity = identity * 0x2545F4914F6CDD1D + choice * rules.ROLLS + roll + 1
-    raise ProblemError("A game ran past max_plies. Add a rule that ends it, or raise max_plies.")
+    return rules.MAX_PLIES, 0.0, identity  # untrained players can keep some games going for ever
 
 
 @entry

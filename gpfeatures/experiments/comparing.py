@@ -17,7 +17,7 @@ from gpfeatures.experiments.comparison import (
 )
 from gpfeatures.experiments.design import Design, design_comparison
 from gpfeatures.experiments.evolution import Evolution, State, sized, warm_up
-from gpfeatures.experiments.evolving import resumable, workers_for
+from gpfeatures.experiments.evolving import resumable, run_to_end, workers_for
 from gpfeatures.experiments.progress import Reporter, reporting
 from gpfeatures.experiments.settings import Setup
 from gpfeatures.files import PathLike
@@ -87,7 +87,7 @@ def _finished_runs(
         own_seed = derive_seed(setup.settings.seed, name, seed)
         setup = replace(setup, settings=setup.settings.model_copy(update={"seed": own_seed}))
         state = folders.load_state(place, setup.game)
-        if state and state.finished(setup.settings):
+        if state and state.finished(setup.settings) and (place / "settings.toml").exists():
             states[name, seed] = state
         else:
             state = state or State(setup.first_model(), rate=rates[name])
@@ -96,7 +96,10 @@ def _finished_runs(
     reporter.say(f"{len(jobs)} runs to go, in {folder}")
     # A lone seed cannot fill the workers by itself, so its steps go to them instead.
     results: Iterable[State] = (
-        (_finish(job, map) for job in jobs.values())
+        (
+            run_to_end(place, Evolution(setup, map, by_cpu_time=True), state, reporter)
+            for (_, _, place), (setup, state) in jobs.items()
+        )
         if design.plan.seeds == 1
         else map(_finish, jobs.values())
     )
@@ -114,10 +117,12 @@ def _finished_runs(
     }
 
 
-def _finish(job: Job, map: Map = map) -> State:
+def _finish(job: Job) -> State:
     setup, state = job
     setup.task.train(state.model, range(0), 0, 0.0)  # loading the loops is not the method's time
-    return deque(Evolution(setup, map, by_cpu_time=True).run(state), maxlen=1)[0]
+    return deque(
+        itertools.chain([state], Evolution(setup, map, by_cpu_time=True).run(state)), maxlen=1
+    )[0]
 
 
 def _cross_play(

@@ -73,7 +73,7 @@ def evolve(
     progress: bool = True,
     **settings: Any,
 ) -> Evolved:
-    """Evolve features for a problem, and write a run folder. docs/settings.md lists the settings."""
+    """Evolve features for a problem, and write a run folder. See docs/settings.md."""
     folders.refuse_used(out)
     with workers_for(workers, hosts, map) as pool, reporting(progress) as reporter:
         setup = prepare({"problem": problem, **settings})
@@ -84,29 +84,31 @@ def evolve(
             return carry_on(folder, setup, State(setup.first_model(), rate=rate), pool, reporter)
 
 
-def carry_on(folder: Path, setup: Setup, state: State, map: Map, reporter: Reporter) -> Evolved:
-    """Take a run from any state to its end."""
-    settings = setup.settings
-    stages, told, due = sum(len(leg) for leg in settings.legs), len(state.log), 0.0
-    reporter.say(f"Evolving {setup.game.name} by {setup.method.label} in {folder}")
-    with resumable(folder):
-        try:
-            for state in Evolution(setup, map).run(state):  # noqa: B020
-                reporter.reached(state.stages_done / stages, f"{state.games:,} games")
-                for record in state.log[told:]:
-                    if record["kind"] == "curve":
-                        reporter.say(_curve_line(state, record))
-                told = len(state.log)
-                if (now := time.monotonic()) > due:
-                    folders.save_state(folder, state)
-                    due = now + max(
-                        _CHECKPOINT_SECONDS, (time.monotonic() - now) / _CHECKPOINT_SHARE
-                    )
-        except BaseException:
-            with suppress(OSError):  # on a full disk, the last checkpoint stands
+def run_to_end(folder: Path, evolution: Evolution, state: State, reporter: Reporter) -> State:
+    """Take a run from any state to its end, with progress and checkpoints."""
+    stages, told, due = sum(map(len, evolution.settings.legs)), len(state.log), 0.0
+    try:
+        for state in evolution.run(state):  # noqa: B020
+            reporter.reached(state.stages_done / stages, f"{state.games:,} games")
+            for record in state.log[told:]:
+                if record["kind"] == "curve":
+                    reporter.say(_curve_line(state, record))
+            told = len(state.log)
+            if (now := time.monotonic()) > due:
                 folders.save_state(folder, state)
-            raise
-        folders.save_result(folder, settings, state)
+                due = now + max(_CHECKPOINT_SECONDS, (time.monotonic() - now) / _CHECKPOINT_SHARE)
+    except BaseException:
+        with suppress(OSError):  # on a full disk, the last checkpoint stands
+            folders.save_state(folder, state)
+        raise
+    return state
+
+
+def carry_on(folder: Path, setup: Setup, state: State, map: Map, reporter: Reporter) -> Evolved:
+    with resumable(folder):
+        reporter.say(f"Evolving {setup.game.name} by {setup.method.label} in {folder}")
+        state = run_to_end(folder, Evolution(setup, map), state, reporter)
+        folders.save_result(folder, setup.settings, state)
         from gpfeatures.experiments.reports.run import write_run_report  # matplotlib loads slowly
 
         write_run_report(folder, setup, state)
@@ -125,8 +127,9 @@ def carry_on(folder: Path, setup: Setup, state: State, map: Map, reporter: Repor
 
 def _curve_line(state: State, record: Any) -> str:
     match, verdicts = record["match"], [r["accepted"] for r in state.log if "accepted" in r]
+    margin = (match["high"] - match["low"]) / 2
     return (
         f"{record['games']:>11,} games {record['features']:>6,} features  "
-        f"{match['equity']:+.2f} ± {match['high'] - match['equity']:.2f} against {record['opponent']}"
+        f"{match['equity']:+.2f} ± {margin:.2f} against {record['opponent']}"
         + (f"  ({sum(verdicts)} of {len(verdicts)} generations accepted)" if verdicts else "")
     )

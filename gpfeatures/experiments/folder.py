@@ -42,12 +42,13 @@ class _Checkpoint(BaseModel):
 
 
 def refuse_used(out: PathLike | None) -> None:
-    if out is not None and (path := Path(out)).exists():
-        if not path.is_dir() or any(each.name != ".lock" for each in path.iterdir()):
-            raise InputError(
-                f"{path} already exists, and is never overwritten. Choose another --out, "
-                f"or go on with it: gpfeatures resume {path}"
-            )
+    if out is None or not (path := Path(out)).exists():
+        return
+    if not path.is_dir() or any(each.name != ".lock" for each in path.iterdir()):
+        resume = f", or go on with it: gpfeatures resume {path}" * (path / "settings.toml").exists()
+        raise InputError(
+            f"{path} already exists, and is never overwritten. Choose another --out{resume}"
+        )
 
 
 @contextmanager
@@ -99,6 +100,7 @@ def save_state(folder: Path, state: State) -> None:
         "model": model_text(state.model),
         "memory": {name: model_text(model) for name, model in state.memory.items()},
     }
+    folder.mkdir(parents=True, exist_ok=True)
     write_whole(folder / "checkpoint.json", json.dumps(stored))
     write_whole(folder / "log.jsonl", "".join(json.dumps(record) + "\n" for record in state.log))
     if generations := [record for record in state.log if "equities" in record]:
@@ -109,9 +111,8 @@ def save_state(folder: Path, state: State) -> None:
 
 
 def save_result(folder: Path, settings: Settings, state: State) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    save_model(state.model, folder / "model.json")
     save_state(folder, state)
+    save_model(state.model, folder / "model.json")
     save_settings(folder, recorded(completed_work(settings, state)))
 
 

@@ -1,6 +1,5 @@
 """Recipes: settings in a TOML file. A run's own `settings.toml` is one."""
 
-import os
 import re
 import tomllib
 from collections.abc import Mapping
@@ -59,9 +58,8 @@ def anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """The settings with each file that they name as an absolute path."""
 
     def names_a_file(player: str) -> bool:
-        return any(mark in player for mark in "./\\") or os.path.exists(
-            folder / player / "model.json"
-        )
+        is_word = player.isalnum() and len(player) < 100
+        return not is_word or (folder / player / "model.json").exists()
 
     result = dict(settings)
     for key, value in settings.items():

@@ -33,7 +33,7 @@ class Problem:
     observe: Callable[[Position, Array], None]
     observables: Sequence[str | None]  # None skips a bit
     max_moves: int  # in one turn
-    max_plies: int  # in one game
+    max_plies: int  # random games end within this; any game that does not is scored as a draw
     max_points: int = 1
 
     rolls: Mapping[str, int] = field(default_factory=dict)  # each roll's name and ways to occur

@@ -31,14 +31,14 @@ class Learning(Options):
     """The standard deviation of the first weights."""
     update: Literal["normalised", "lms"] = "normalised"
     """lms is the plain rule; normalised divides the step among the active features."""
-    step: float = Field(0.3, gt=0)
+    step: float = Field(0.5, gt=0)
     """The step size."""
     anneal: float = Field(0.0, ge=0, le=1)
     """The share of the step that is left at the end of the run."""
     td_lambda: float = Field(0.5, ge=0, le=1)
     """The λ of TD(λ)."""
     explore: float | None = Field(None, ge=0, le=1)
-    """The chance of a random move in training: 0 with dice, otherwise 0.1."""
+    """The chance of a random move in training: 0 with dice, otherwise 0.2."""
     depth: int = Field(1, ge=1, le=MAX_DEPTH)
     """Plies of lookahead in training, selection and measurement; 1 is none."""
     experience: Literal["self", "opponent", "teacher"] = "self"
@@ -53,7 +53,7 @@ class GameTask:
 
     @property
     def explore(self) -> float:
-        default = 0.0 if self.game.problem.rolls else 0.1
+        default = 0.0 if self.game.problem.rolls else 0.2
         return default if self.learning.explore is None else self.learning.explore
 
     def blank(self, seed: int = 0) -> Model:

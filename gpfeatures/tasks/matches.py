@@ -82,7 +82,7 @@ def play_match(
         parts.append(part)
         if on_progress:
             on_progress(len(parts) / len(cuts))
-    return Duel.joined(parts).summary()
+    return Duel.joined(parts).summary(game.problem.max_points)
 
 
 def _shard(game: Game, a: Contestant, b: Contestant, seed: int, pairs: range) -> Duel:

@@ -54,7 +54,7 @@ class Duel:
         points, identities = zip(*((part.points, part.identities) for part in parts), strict=True)
         return Duel(np.concatenate(points), np.concatenate(identities))
 
-    def summary(self) -> Match:
+    def summary(self, max_points: float) -> Match:
         pairs = self.points.reshape(-1, 2).mean(axis=1, dtype=np.float64)
         # A replayed pair is not a new sample.
         distinct = 1 + int(np.count_nonzero(np.diff(np.sort(self.identities))))
@@ -65,7 +65,10 @@ class Duel:
         wins, losses = int((self.points > 0).sum()), int((self.points < 0).sum())
         games, equity = len(self.points), self.equity
         draws = games - wins - losses
-        return Match(equity, equity - margin, equity + margin, wins, draws, losses, games, distinct)
+        low, high = (
+            float(np.clip(equity + side * margin, -max_points, max_points)) for side in (-1, 1)
+        )
+        return Match(equity, low, high, wins, draws, losses, games, distinct)
 
 
 class Task(Protocol):

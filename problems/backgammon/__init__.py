@@ -15,7 +15,7 @@ problem = Problem(
     observe=observables.observe,
     observables=observables.OBSERVABLES,
     max_moves=3060,  # four steps shared among fifteen checkers
-    max_plies=20_000,
+    max_plies=2_000,
     max_points=3,
     rolls=_ROLLS,
     first_rolls={roll: 1 for roll in _ROLLS if roll[0] != roll[1]},

@@ -54,9 +54,8 @@ def _draw_curve(axes: Axes, curve: Sequence[Record], final: Record) -> None:
     axes.plot(games, equity, marker=".", label="during the run, with 95% interval")
     last = final["match"]
     label = f"final model, {last['games']:,} fresh games"
-    axes.errorbar(
-        final["games"], last["equity"], last["high"] - last["equity"], fmt="o", label=label
-    )
+    margins = [[last["equity"] - last["low"]], [last["high"] - last["equity"]]]
+    axes.errorbar(final["games"], last["equity"], margins, fmt="o", label=label)
     if len(curve) > 3:  # the untrained model is far below, and would flatten the rest
         bottom, top = min(*low[1:], last["low"]), max(*high, last["high"])
         axes.set_ylim(bottom - 0.3 * (top - bottom), top + 0.05 * (top - bottom))
