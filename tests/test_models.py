@@ -1,0 +1,80 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import gpfeatures
+from gpfeatures.model.storage import model_text, parse_model
+
+
+@pytest.fixture
+def text(backgammon_run):
+    return Path(backgammon_run.out, "model.json").read_text()
+
+
+def test_a_model_reads_back_exactly(backgammon_run, text):
+    loaded = gpfeatures.load_model(backgammon_run.out)
+    assert np.array_equal(loaded.weights, backgammon_run.model.weights)
+    assert loaded.formulas == backgammon_run.model.formulas
+    assert model_text(loaded) == text
+    assert gpfeatures.match("backgammon", backgammon_run.out, backgammon_run.model, games=50).equity == 0
+
+
+def test_a_model_that_an_editor_saved_again_is_the_same(text, tmp_path):
+    again = json.dumps(json.loads(text), indent=4, sort_keys=True).replace("\n", "\r\n")
+    (tmp_path / "m.json").write_text(again, encoding="utf-8-sig")
+    assert gpfeatures.load_model("m.json").formulas == parse_model(text, "").formulas
+
+
+def doubling(document):
+    for i, feature in enumerate(document["features"][1:], 1):
+        feature["tree"] = f"AND f{i} f{i}"
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (lambda d: d["features"][0].update(weights=[9.0]), "edited"),
+        (lambda d: d["features"][0].update(weights=[float("nan")]), "features.0.weights"),
+        (lambda d: d["features"][0].update(tree="AND f1 x0"), "cycle"),
+        (lambda d: d["features"][0].update(tree="AND f2 x0"), "cycle"),
+        (lambda d: d["features"][0].update(tree="AND x0"), "wrong operands"),
+        (lambda d: d["features"][0].update(tree="x0 x1"), "not one whole tree"),
+        (lambda d: d["features"][0].update(tree="NOT x9999"), "x9999"),
+        (lambda d: d["features"][0].update(tree="MAJORITY x0 x1 x2"), "MAJORITY"),
+        (lambda d: d["features"][0].update(tree="NOT " * 100 + "x0"), "limit"),
+        (lambda d: d["features"][0].update(phase=7), "wrong phase"),
+        (lambda d: d["phases"][0]["weights"].pop(), "a weight for each"),
+        (lambda d: d.update(symmetries=[[0, 0]]), "permutation"),
+        (lambda d: d.update(version=2), "Upgrade"),
+        (lambda d: d.pop("link"), "link"),
+        (lambda d: d.pop("format"), "not a gpfeatures model"),
+        (doubling, "limit"),
+    ],
+)
+def test_an_edited_model_is_refused_with_the_cause(cli, text, tmp_path, edit, cause):
+    document = json.loads(text)
+    edit(document)
+    (tmp_path / "m.json").write_text(json.dumps(document))
+    result = cli("show", "m.json")
+    assert (result.status, result.err.count("\n")) == (2, 1)
+    assert cause in result.err
+
+
+@pytest.mark.parametrize("content", [b"", b'{"format": "gpfeat', b"[" * 100_000, b"\x80\x04K\x01."])
+def test_what_is_no_model_is_refused(cli, tmp_path, content):
+    (tmp_path / "m.json").write_bytes(content)
+    assert cli("match", "backgammon", "m.json", "random").status == 2
+
+
+def test_another_games_model_is_refused(cli, backgammon_run):
+    result = cli("match", "checkers", backgammon_run.out, "random")
+    assert result.status == 2
+    assert "plays backgammon, not checkers" in result.err
+
+
+def test_show_lists_every_feature_by_effect(cli, backgammon_run):
+    features = json.loads(cli("show", backgammon_run.out, "--json").out)["features"]
+    assert sorted(f["formula"] for f in features) == sorted(backgammon_run.model.formulas)
+    assert [f["effect"] for f in features] == sorted((f["effect"] for f in features), reverse=True)
