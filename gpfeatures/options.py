@@ -42,6 +42,6 @@ class Options(BaseModel):
             raise unknown("setting", name, cls.model_fields)
         if fault["type"] == "missing":
             raise InputError(f"The setting {name!r} is missing. Add it.")
-        if fault["type"] == "multiple_of":
+        if fault["type"] == "multiple_of" and name.endswith("games"):
             message = "it should be even, as each game is played from both seats"
         raise InputError(f"{name}={str(given[name])[:60]} will not do: {message}.")

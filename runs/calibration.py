@@ -30,7 +30,9 @@ def _equity(seed: int) -> float:
     """The final equity of one small run of RGO."""
     plan = [Leg(stages=[500, 1_500])]
     small = {"features": 10, "plan": plan, "curve_games": 2, "test_games": 400}
-    setup = prepare({"problem": "tictactoe", "method": "rgo", "opponent": "random", "seed": seed, **small})
+    setup = prepare(
+        {"problem": "tictactoe", "method": "rgo", "opponent": "random", "seed": seed, **small}
+    )
     state = deque(Evolution(setup, map).run(State(setup.first_model())), maxlen=1)[0]
     return float(state.final["match"]["equity"])
 

@@ -7,11 +7,11 @@ import random
 import sys
 
 import gnubg_nn
+from gpfeatures.problems.backgammon import board, notation
 from rich.progress import track
 
 from gpfeatures.problem.contract import Position
 from gpfeatures.problem.game import load_game
-from gpfeatures.problems.backgammon import board, notation
 
 ROLLS = 100_000
 

@@ -51,4 +51,6 @@ def cli(capsys, monkeypatch):
 @pytest.fixture(scope="session")
 def backgammon_run(tmp_path_factory):
     out = tmp_path_factory.mktemp("runs") / "backgammon"
-    return gpfeatures.evolve("backgammon", method="rgo", features=40, games=6_000, workers=1, out=out)
+    return gpfeatures.evolve(
+        "backgammon", method="rgo", features=40, games=6_000, workers=1, out=out
+    )

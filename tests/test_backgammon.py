@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from gpfeatures.problems.backgammon import board, notation, observables, pubeval
 
 import gpfeatures
 from gpfeatures.problem.game import load_game
-from gpfeatures.problems.backgammon import board, notation, observables, pubeval
 from gpfeatures.tasks.matches import RANDOM_PLAYER, play_pairs
 
 START = "4HPwATDgc/ABMA"
@@ -52,8 +52,12 @@ def test_pubeval_chooses_as_the_original_does(reference):
     for case in reference("pubeval/choices.jsonl"):
         before = board.from_counts(case["position"]["own"], case["position"]["opp"])
         roll = "".join(map(str, case["dice"]))
-        best = gpfeatures.moves("backgammon", notation.write(before), roll, model="pubeval").moves[0]
-        assert best.position == notation.write(board.from_counts(case["best"]["opp"], case["best"]["own"]))
+        best = gpfeatures.moves("backgammon", notation.write(before), roll, model="pubeval").moves[
+            0
+        ]
+        assert best.position == notation.write(
+            board.from_counts(case["best"]["opp"], case["best"]["own"])
+        )
         if case["kind"] != "wins":
             assert best.value == pytest.approx(case["score"], abs=1e-4)
 
@@ -93,7 +97,9 @@ def test_the_first_roll_is_never_a_double(game):
 def test_observables_say_what_their_names_say(game):
     _, seen = play_pairs(game, RANDOM_PLAYER, RANDOM_PLAYER, range(5), 1, keep=2_000)
     observed = game.observe(seen)
-    for each, holds, phase in zip(seen, game.vocabulary.unpack(observed.rows), observed.phases, strict=True):
+    for each, holds, phase in zip(
+        seen, game.vocabulary.unpack(observed.rows), observed.phases, strict=True
+    ):
         sides = board.to_counts(each)
         expected = {
             observables.name(side, point, least)

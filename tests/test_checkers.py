@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from gpfeatures.problems.checkers import board, notation
 from numba import njit
 
 import gpfeatures
 from gpfeatures.problem.game import load_game
-from gpfeatures.problems.checkers import board, notation
 
 
 def names(fen):
@@ -50,7 +50,9 @@ def test_forty_quiet_moves_each_is_a_draw():
     game, position = load_game("checkers"), notation.parse("B:WK32:BK1")
     for _ in range(80):
         assert game.result(position) is None
-        position = next(p for p in game.successors(position) if set(notation._pieces(p)) <= {1, 5, 28, 32})
+        position = next(
+            p for p in game.successors(position) if set(notation._pieces(p)) <= {1, 5, 28, 32}
+        )
     assert game.result(position) == 0
 
 
@@ -60,12 +62,16 @@ def test_the_textbooks_six_numbers():
     assert numbers.tolist() == [4, 3, 1, 1, 1, 2]
 
 
-@pytest.mark.parametrize("fen", ['[FEN "B:W21-32:B1-12"]', "b:b1-12:w21-32.", " B : W21-32 : B1-12 "])
+@pytest.mark.parametrize(
+    "fen", ['[FEN "B:W21-32:B1-12"]', "b:b1-12:w21-32.", " B : W21-32 : B1-12 "]
+)
 def test_fen_as_people_write_it(fen):
     assert names(fen) == ["10-14", "10-15", "11-15", "11-16", "12-16", "9-13", "9-14"]
 
 
-@pytest.mark.parametrize("fen", ["B:W33:B1", "B:W5:B5", "B:W1:B5", "B:W:B1", "B:W5:W9", "B:W5-20:B1", "x"])
+@pytest.mark.parametrize(
+    "fen", ["B:W33:B1", "B:W5:B5", "B:W1:B5", "B:W:B1", "B:W5:W9", "B:W5-20:B1", "x"]
+)
 def test_impossible_positions_are_refused(fen):
     with pytest.raises(gpfeatures.InputError, match="not a checkers position"):
         names(fen)

@@ -54,7 +54,14 @@ def test_bad_input_exits_2_with_a_short_message(cli, words, message):
 def test_a_run_folder_is_whole_and_never_overwritten(cli, backgammon_run):
     folder = Path(backgammon_run.out)
     before = {path.name: path.read_bytes() for path in folder.iterdir()}
-    assert {"settings.toml", "log.jsonl", "model.json", "report.html", "curve.png", "trees.svg"} <= set(before)
+    assert {
+        "settings.toml",
+        "log.jsonl",
+        "model.json",
+        "report.html",
+        "curve.png",
+        "trees.svg",
+    } <= set(before)
     assert cli("evolve", "backgammon", "--out", folder).status == 2
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == before
     sources = re.findall(r'(?:src|href)="(.{10})', before["report.html"].decode())
@@ -63,22 +70,27 @@ def test_a_run_folder_is_whole_and_never_overwritten(cli, backgammon_run):
 
 def test_settings_toml_repeats_a_run(backgammon_run):
     again = gpfeatures.run(Path(backgammon_run.out, "settings.toml"), workers=1)
-    assert Path(again.out, "model.json").read_bytes() == Path(backgammon_run.out, "model.json").read_bytes()
+    assert (
+        Path(again.out, "model.json").read_bytes()
+        == Path(backgammon_run.out, "model.json").read_bytes()
+    )
 
 
-@pytest.mark.parametrize("method", ["rgo", "ia"])
+@pytest.mark.parametrize("method", ["rgo", "ia", "guided"])
 def test_a_timed_run_records_work_that_replays(method):
     timed = gpfeatures.evolve("tictactoe", method=method, seconds=0.5, workers=1, **QUICK)
     written = tomllib.loads(Path(timed.out, "settings.toml").read_text())
     assert "seconds" not in written
-    assert written["plan"][0]["stages"][-1] == timed.games > 0
+    assert written["plan"][0]["stops"][-1] == timed.games > 0
     again = gpfeatures.run(timed.out, workers=1)
     assert Path(again.out, "model.json").read_bytes() == Path(timed.out, "model.json").read_bytes()
 
 
 def test_moves_answers_each_line(cli):
     lines = "\ufeff4HPwATDgc/ABMA 31\r\n\r\n4HPwATDgc/ABMA  1-3\r\nAAAAwP8fAAAAAA\r\n"
-    first, second, over = map(json.loads, cli("moves", "backgammon", "--json", stdin=lines).out.splitlines())
+    first, second, over = map(
+        json.loads, cli("moves", "backgammon", "--json", stdin=lines).out.splitlines()
+    )
     assert first == second
     assert len(first["moves"]) == 16
     assert {"move": "8/5 6/5", "position": "sGfwATDgc/ABMA"} in first["moves"]
@@ -98,7 +110,8 @@ def test_help_imports_nothing_heavy():
 
 
 @pytest.mark.parametrize(
-    ("problem", "rival"), [("backgammon", "pubeval"), ("checkers", "material"), ("tictactoe", "perfect")]
+    ("problem", "rival"),
+    [("backgammon", "pubeval"), ("checkers", "material"), ("tictactoe", "perfect")],
 )
 def test_a_person_plays_a_game_with_hints_and_second_tries(problem, rival):
     said = []

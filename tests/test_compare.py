@@ -29,7 +29,22 @@ features = [2, 5]
 
 def test_compare_reports_the_same_on_any_workers(cli):
     one, two = (
-        json.loads(cli("compare", "tictactoe", "--methods", "rgo,ia:children=3,none", "--seeds", 3, "--workers", n, "--out", n, "--json", *SMALL).out)
+        json.loads(
+            cli(
+                "compare",
+                "tictactoe",
+                "--methods",
+                "rgo,ia:children=3,none",
+                "--seeds",
+                3,
+                "--workers",
+                n,
+                "--out",
+                n,
+                "--json",
+                *SMALL,
+            ).out
+        )
         for n in (1, 2)
     )
     assert one | {"out": ""} == two | {"out": ""}
@@ -46,7 +61,9 @@ def test_compare_reports_the_same_on_any_workers(cli):
 
 def test_a_method_against_itself_has_independent_seeds_and_names_stay_text():
     methods = [{"name": "=<b>$x^$", "method": "none"}] * 2
-    result = gpfeatures.compare("tictactoe", methods=methods, seeds=2, seconds=0.05, test_games=200, workers=1)
+    result = gpfeatures.compare(
+        "tictactoe", methods=methods, seeds=2, seconds=0.05, test_games=200, workers=1
+    )
     models = {path.read_text() for path in Path(result.out).glob("*/*/model.json")}
     assert len(models) == 4
     assert "<b>$" not in Path(result.out, "report.html").read_text()
@@ -56,7 +73,9 @@ def test_a_method_against_itself_has_independent_seeds_and_names_stay_text():
 def test_intervals_allow_for_the_number_of_comparisons():
     rng = np.random.default_rng(0)
     equities = {name: rng.normal(0, scale, 8) for name, scale in zip("abc", (1, 2, 3), strict=True)}
-    expected = stats.ttest_ind(equities["a"], equities["b"], equal_var=False).confidence_interval(1 - 0.05 / 3)
+    expected = stats.ttest_ind(equities["a"], equities["b"], equal_var=False).confidence_interval(
+        1 - 0.05 / 3
+    )
     first = pair_results(equities)[0]
     assert (first.low, first.high) == pytest.approx(expected)
 
@@ -65,14 +84,20 @@ def test_the_advice_on_seeds_would_mostly_settle_it():
     rng, noise = np.random.default_rng(0), np.array([-1.0, 1.0] * 3) * (5 / 6) ** 0.5
     verdict = pair_results({"a": noise + 0.8, "b": noise})[0].verdict
     seeds = 6 + int(verdict.removeprefix("cannot tell; about ").split()[0])
-    found = [difference_interval(rng.normal(0.8, 1, seeds), rng.normal(0, 1, seeds)).clear_of_zero for _ in range(1_000)]
+    found = [
+        difference_interval(rng.normal(0.8, 1, seeds), rng.normal(0, 1, seeds)).clear_of_zero
+        for _ in range(1_000)
+    ]
     assert 0.75 < np.mean(found) < 0.87
 
 
 def test_a_windows_recipe_sweeps_and_one_seed_gives_no_interval():
     Path("r.toml").write_text(RECIPE, encoding="utf-8-sig", newline="\r\n")
     result = gpfeatures.run("r.toml", workers=1)
-    assert [(m.name, m.low) for m in result.methods] == [("rgo:features=2", None), ("rgo:features=5", None)]
+    assert [(m.name, m.low) for m in result.methods] == [
+        ("rgo:features=2", None),
+        ("rgo:features=5", None),
+    ]
     assert "One seed gives no interval" in Path(result.out, "report.html").read_text()
     assert gpfeatures.run(result.out, workers=1).methods == result.methods
 
@@ -105,7 +130,17 @@ def test_shipped_recipes_are_valid(name):
 
 
 def test_the_papers_figures_stand_beside_ours():
-    result = gpfeatures.run("paper-ia", seeds=2, generations=2, child_games=10, duel_games=4, test_games=20, curve_games=2, cross_games=2, base_games=10)
+    result = gpfeatures.run(
+        "paper-ia",
+        seeds=2,
+        generations=2,
+        child_games=10,
+        duel_games=4,
+        test_games=20,
+        curve_games=2,
+        cross_games=2,
+        base_games=10,
+    )
     report = Path(result.out, "report.html").read_text()
     assert "Table 3-2</b> (mean +0.173)" in report
     assert "Table 3-3</b> (mean -0.049)" in report

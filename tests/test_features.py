@@ -13,8 +13,8 @@ from gpfeatures.features.formulas import formula
 from gpfeatures.features.trees import combine, leaf, primitive_set
 from gpfeatures.model.model import Structure, blank_model
 from gpfeatures.problem.vocabulary import Vocabulary
-from gpfeatures.strategies.methods import seeded
 from gpfeatures.strategies.proposers import Context, grown
+from gpfeatures.strategies.strategy import seeded
 
 
 def blank(observables):
@@ -37,7 +37,12 @@ def x(number):
     return [leaf(f"x{number}")]
 
 
-@given(st.integers(0, 2**32), st.sampled_from([1, 3, 70, 256, 300]), st.integers(1, 25), st.integers(1, 70))
+@given(
+    st.integers(0, 2**32),
+    st.sampled_from([1, 3, 70, 256, 300]),
+    st.integers(1, 25),
+    st.integers(1, 70),
+)
 def test_the_circuit_equals_gp_compile(seed, observables, features, rows):
     model = random_model(seed, observables, features)
     holds = np.random.default_rng(seed).random((rows, observables)) < 0.5
@@ -69,7 +74,7 @@ def test_the_papers_operations_212_to_214():
     ]
     i = np.random.default_rng(0).random((212, 200)) < 0.5
     expected = [i[106] | i[94], i[205] & (i[106] | i[94]), i[205] & (i[106] | i[94]) | i[53]]
-    assert (model.feature_values(i.T).T == expected).all()
+    assert (expected == model.feature_values(i.T).T).all()
     circuit, _ = model.structure.compiled
     assert (circuit.runs[0, :, 2] - circuit.runs[0, :, 1]).sum() == 3 + 1  # shared, and the bias
 
@@ -111,5 +116,8 @@ def test_rgo_builds_on_earlier_features_and_compiles_nothing_new(backgammon_run)
     model = evolved("backgammon", method="rgo", features=500, games=200).model
     assert len(model.features) == 500
     assert any(node.name.startswith("f") for feature in model.features for node in feature.tree)
-    assert all(isinstance(tree, gp.PrimitiveTree) for tree in gpfeatures.load_model(backgammon_run.out).trees)
+    assert all(
+        isinstance(tree, gp.PrimitiveTree)
+        for tree in gpfeatures.load_model(backgammon_run.out).trees
+    )
     assert len(train.signatures) == 1

@@ -35,7 +35,9 @@ def random_positions(game, seed):
     td_lambda=st.sampled_from([0.0, 1.0]) | st.floats(0, 1),
     seed=st.integers(0, 2**32),
 )
-def test_the_compiled_td_update_equals_a_plain_one(models, problem, link, normalised, td_lambda, seed):
+def test_the_compiled_td_update_equals_a_plain_one(
+    models, problem, link, normalised, td_lambda, seed
+):
     game, model = load_game(problem), replace(models[problem], link=link)
     step = 0.3 if normalised else 0.001
     player, learner = model_player(model), new_learner(model, step, td_lambda, normalised)
@@ -54,7 +56,9 @@ def test_the_compiled_td_update_equals_a_plain_one(models, problem, link, normal
     for x, phase in zip(plain.columns(model, observed)[::-1], observed.phases[::-1], strict=True):
         target = -((1 - td_lambda) * value + td_lambda * target)
         error = target - plain.points(model, weights[phase] @ x, game.problem.max_points)
-        weights[phase] += step * error * rates[phase] * x / (rates[phase] @ x**2 if normalised else 1)
+        weights[phase] += (
+            step * error * rates[phase] * x / (rates[phase] @ x**2 if normalised else 1)
+        )
         value = plain.points(model, weights[phase] @ x, game.problem.max_points)
     change = learned(model, player, learner).weights - model.weights
     np.testing.assert_allclose(change, weights - model.weights, atol=2e-6, rtol=1e-3)
@@ -101,7 +105,10 @@ def test_lookahead_takes_the_mean_over_rolls():
     position = position << 32 | position >> 32
     options = game.successors(position, 1)[:2]
     for depth in (2, 3):
-        expected = [-plain.minimax(game, lambda p: plain.value(game, model, p), after, depth - 1) for after in options]
+        expected = [
+            -plain.minimax(game, lambda p: plain.value(game, model, p), after, depth - 1)
+            for after in options
+        ]
         found = move_values(game, Contestant("", model, depth), position, options)
         assert found == pytest.approx(expected, abs=1e-3)
 
@@ -116,7 +123,9 @@ def hidden_scorer():
 
 
 def test_lms_recovers_the_hidden_scorer_and_ignores_an_idle_feature():
-    assert gpfeatures.lms([0] * 4, *hidden_scorer(), step=0.005) == pytest.approx([5, 3, -2, 0], abs=0.01)
+    assert gpfeatures.lms([0] * 4, *hidden_scorer(), step=0.005) == pytest.approx(
+        [5, 3, -2, 0], abs=0.01
+    )
 
 
 def test_lms_reports_a_step_that_is_too_large():
@@ -127,7 +136,19 @@ def test_lms_reports_a_step_that_is_too_large():
 
 @pytest.mark.parametrize("setting", ["preset=paper", "link=linear", "link=logistic"])
 def test_diverging_weights_stop_the_run(cli, tmp_path, setting):
-    result = cli("evolve", "backgammon", "--games", 2000, "--workers", 1, "--out", "run", "--set", setting, "step=5000")
+    result = cli(
+        "evolve",
+        "backgammon",
+        "--games",
+        2000,
+        "--workers",
+        1,
+        "--out",
+        "run",
+        "--set",
+        setting,
+        "step=5000",
+    )
     assert result.status == 2
     assert "step size 5000" in result.err
     assert not (tmp_path / "run" / "model.json").exists()
@@ -154,6 +175,11 @@ def test_evolution_adds_features_to_the_textbook_player():
 
 
 def test_mirror_images_have_equal_values(models):
-    values = {m.move: m.value for m in gpfeatures.moves("tictactoe", "start", model=models["tictactoe"]).moves}
-    assert [values[corner] for corner in ("a3", "c1", "c3")] == pytest.approx([values["a1"]] * 3, abs=1e-5)
+    values = {
+        m.move: m.value
+        for m in gpfeatures.moves("tictactoe", "start", model=models["tictactoe"]).moves
+    }
+    assert [values[corner] for corner in ("a3", "c1", "c3")] == pytest.approx(
+        [values["a1"]] * 3, abs=1e-5
+    )
     assert values["a1"] != pytest.approx(values["b2"], abs=1e-5)

@@ -35,7 +35,19 @@ def test_openings_vary_without_dice():
 
 def test_workers_change_nothing(cli):
     outputs = [
-        cli("match", "checkers", "material", "random", "--depth-a", 2, "--games", 200, "--workers", n, "--json").out
+        cli(
+            "match",
+            "checkers",
+            "material",
+            "random",
+            "--depth-a",
+            2,
+            "--games",
+            200,
+            "--workers",
+            n,
+            "--json",
+        ).out
         for n in (1, 2)
     ]
     match = json.loads(outputs[0])

@@ -18,7 +18,10 @@ def test_a_model_reads_back_exactly(backgammon_run, text):
     assert np.array_equal(loaded.weights, backgammon_run.model.weights)
     assert loaded.formulas == backgammon_run.model.formulas
     assert model_text(loaded) == text
-    assert gpfeatures.match("backgammon", backgammon_run.out, backgammon_run.model, games=50).equity == 0
+    assert (
+        gpfeatures.match("backgammon", backgammon_run.out, backgammon_run.model, games=50).equity
+        == 0
+    )
 
 
 def test_a_model_that_an_editor_saved_again_is_the_same(text, tmp_path):

@@ -33,7 +33,8 @@ def observe(position, bits):
 
 def problem(heap=10):
     names = [f"heap={n}" for n in range(heap + 1)]
-    return Problem("nim", np.array([heap], np.int8), moves, result, observe, names, max_moves=3, max_plies=heap, opening=1)
+    start = np.array([heap], np.int8)
+    return Problem("nim", start, moves, result, observe, names, max_moves=3, max_plies=heap)
 """
 
 
@@ -53,11 +54,23 @@ def test_our_problems_keep_their_promises(cli, problem):
     [
         ("    return count", "    position[0] = 0\n    return count", "changes its input"),
         ("MOST = 2", "MOST = 9", "overflows the move buffer"),
-        ("position[0] - i - 1", "position[0] - i * (position[0] > 5)", "same position twice|never ends"),
-        ("min(position[0], MOST)\n    for i in range(count):\n        out[i, 0] = position[0] - i - 1", "1\n    out[0, 0] = 5", "never ends"),
+        (
+            "position[0] - i - 1",
+            "position[0] - 1",
+            "same position twice",
+        ),
+        (
+            "out[i, 0] = position[0] - i - 1",
+            "out[i, 0] = i + 2",
+            "never ends",
+        ),
         ("range(heap + 1)", "range(heap)", "wrong number of observables"),
         ("mark(bits, position[0])", "mark(bits, 700)", "wrong number of observables"),
-        ("min(position[0], MOST)", "smallest(position[0], MOST)", "nim.py, line 9 does not compile"),
+        (
+            "min(position[0], MOST)",
+            "smallest(position[0], MOST)",
+            "nim.py, line 9 does not compile",
+        ),
         ("mark(bits, position[0])", "bits[0] = 'a' + 1", "nim.py, line 20 does not compile"),
         ("PLAYING if position[0] else -1.0", "PLAYING", "no move in an unfinished game"),
         ("PLAYING if position[0] else -1.0", "None if position[0] else -1.0", r"result\(\)"),
@@ -75,7 +88,9 @@ def test_a_faulty_plug_in_is_named_before_any_work(old, new, cause):
 
 
 def test_a_file_runs_on_workers_and_its_model_records_its_options():
-    run = gpfeatures.evolve(nim(), method="rgo", games=4_000, workers=2, options={"heap": 13}, **QUICK)
+    run = gpfeatures.evolve(
+        nim(), method="rgo", games=4_000, workers=2, options={"heap": 13}, **QUICK
+    )
     assert run.opponent == "frozen at depth 2"
     best = gpfeatures.moves("nim.py", "13", model=run.out, options={"heap": 13}).moves[0]
     assert best.position == "12"  # a multiple of three wins
@@ -105,11 +120,18 @@ def test_compiled_code_is_kept_but_never_stale():
 
 def test_a_recursive_plug_in_runs_twice():
     recursive = "@njit\ndef most(n):\n    return 0 if n == 0 else 1 + other(n - 1)\n\n"
-    recursive += "@njit\ndef other(n):\n    return 0 if n == 0 else 1 + most(n - 1)\n\n@njit\ndef moves"
-    Path("nim.py").write_text(NIM.replace("@njit\ndef moves", recursive).replace(", MOST)", ", most(3))"))
+    recursive += (
+        "@njit\ndef other(n):\n    return 0 if n == 0 else 1 + most(n - 1)\n\n@njit\ndef moves"
+    )
+    Path("nim.py").write_text(
+        NIM.replace("@njit\ndef moves", recursive).replace(", MOST)", ", most(3))")
+    )
     assert count_moves()[0] == count_moves()[0] == 3
 
 
 def test_editing_a_file_in_one_process_takes_effect():
-    counts = [len(load_game(nim("MOST = 2", f"MOST = {n}")).successors(load_game("nim.py").problem.start)) for n in (2, 3)]
+    counts = [
+        len(load_game(nim("MOST = 2", f"MOST = {n}")).successors(load_game("nim.py").problem.start))
+        for n in (2, 3)
+    ]
     assert counts == [2, 3]

@@ -26,7 +26,15 @@ if __name__ == '__main__':
         {CALL}, map=toolbox.map)
 """
 # SCOOP's own launcher listens on every interface, so it gets a network with only loopback.
-ISOLATED = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-"]
+ISOLATED = [
+    "unshare",
+    "--map-root-user",
+    "--net",
+    "sh",
+    "-c",
+    'ip link set lo up && exec "$@"',
+    "-",
+]
 
 
 def assert_same_as_serial(command, script):
@@ -47,12 +55,16 @@ def test_a_users_script(script):
 def test_a_users_script_under_scoop():
     if subprocess.run(" ".join(map(repr, [*ISOLATED, "true"])), shell=True, check=False).returncode:
         pytest.skip("cannot make a private network namespace here")
-    assert_same_as_serial([*ISOLATED, sys.executable, "-m", "scoop", "--hosts", "127.0.0.1", "-n", "2"], UNDER_SCOOP)
+    assert_same_as_serial(
+        [*ISOLATED, sys.executable, "-m", "scoop", "--hosts", "127.0.0.1", "-n", "2"], UNDER_SCOOP
+    )
 
 
 def test_nsga2_trades_strength_against_size():
     out = subprocess.check_output([sys.executable, EXAMPLES / "nsga2.py"], text=True)
-    front = [(int(nodes), float(equity)) for nodes, equity in re.findall(r"(\d+) nodes: (\S+)", out)]
+    front = [
+        (int(nodes), float(equity)) for nodes, equity in re.findall(r"(\d+) nodes: (\S+)", out)
+    ]
     assert len(front) > 1
     assert front[-1][0] > front[0][0]
     assert front[-1][1] > front[0][1]

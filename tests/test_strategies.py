@@ -9,8 +9,8 @@ from helpers import CONNECT_FOUR, EXAMPLES, QUICK, evolved
 import gpfeatures
 from gpfeatures.experiments.settings import prepare
 from gpfeatures.model.storage import model_text
-from gpfeatures.strategies.methods import STRATEGIES, seeded
-from gpfeatures.strategies.strategy import Turn
+from gpfeatures.strategies.methods import STRATEGIES
+from gpfeatures.strategies.strategy import Turn, seeded
 from gpfeatures.tasks.task import Duel, derive_seed
 
 SMALL_IA = {"method": "ia", "children": 4, "child_games": 40, "duel_games": 20, "confirm_games": 20}
@@ -19,7 +19,15 @@ SMALL_IA = {"method": "ia", "children": 4, "child_games": 40, "duel_games": 20, 
 @pytest.mark.parametrize("problem", ["backgammon", "checkers", "tictactoe", CONNECT_FOUR])
 @pytest.mark.parametrize("method", STRATEGIES)
 def test_every_strategy_learns_every_problem(method, problem):
-    state = evolved(problem, method=method, features=20, games=12_001, base_games=500, opponent="random", test_games=400)
+    state = evolved(
+        problem,
+        method=method,
+        features=20,
+        games=12_001,
+        base_games=500,
+        opponent="random",
+        test_games=400,
+    )
     assert state.games == 12_001
     assert state.final["match"]["low"] > 0
     assert len(state.model.features) <= 20
@@ -30,7 +38,9 @@ def test_every_strategy_learns_every_problem(method, problem):
 def test_one_seed_gives_the_same_bytes_on_any_workers(method):
     def model_on(workers, seed=1):
         with gpfeatures.worker_map(workers) as pool:
-            return model_text(evolved("backgammon", pool, method=method, games=3_000, seed=seed).model)
+            return model_text(
+                evolved("backgammon", pool, method=method, games=3_000, seed=seed).model
+            )
 
     assert model_on(1) == model_on(2) == model_on(3) != model_on(1, seed=2)
 
@@ -76,7 +86,9 @@ def test_a_full_parent_swaps_features():
 
 
 def test_the_log_reads_like_listing_3_1():
-    run = gpfeatures.evolve("tictactoe", **SMALL_IA, **QUICK, generations=3, accept="best", workers=1)
+    run = gpfeatures.evolve(
+        "tictactoe", **SMALL_IA, **QUICK, generations=3, accept="best", workers=1
+    )
     log = Path(run.out, "log.txt").read_text()
     generation = r"(Equity between NEW \d and OLD: -?\d\.\d{6}\n){4}NEW \d becomes OLD\n\n"
     assert re.fullmatch(rf"({generation}){{3}}Acceptance rate: 3 of 3 generations\n", log)
@@ -91,7 +103,10 @@ def test_the_callers_random_state_is_left_alone():
 def test_a_proposer_runs_by_name(tmp_path):
     source = (EXAMPLES / "my_method.py").read_text()
     (tmp_path / "triples.py").write_text(source[: source.index("class ")])
-    for settings in ({"method": "triples.py", "accept": "best"}, {"method": "rgo", "proposer": "triples.py"}):
+    for settings in (
+        {"method": "triples.py", "accept": "best"},
+        {"method": "rgo", "proposer": "triples.py"},
+    ):
         formulas = evolved("backgammon", features=5, games=3_000, **settings).model.formulas
         assert formulas
         assert all(" AND " in formula and " OR " not in formula for formula in formulas)

@@ -29,7 +29,10 @@ def test_perfect_never_loses_and_draws_count_as_draws():
 
 def test_full_lookahead_agrees_with_the_solution():
     values = [
-        {m.move: round(m.value) for m in gpfeatures.moves("tictactoe", "X........", model=p, depth=d).moves}
+        {
+            m.move: round(m.value)
+            for m in gpfeatures.moves("tictactoe", "X........", model=p, depth=d).moves
+        }
         for p, d in (("perfect", 1), ("frozen", 9))
     ]
     assert values[0] == values[1]

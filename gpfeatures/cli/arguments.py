@@ -14,7 +14,7 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "model?": {"nargs": "?", "help": _PLAYER},
     "recipe": {"help": "a .toml file, a run folder, or the name of a shipped recipe"},
     "folder": {"help": "a run folder"},
-    "--method": {"help": "none, rgo, ia, or a .py file of your own"},
+    "--method": {"help": "guided (the default), linearise, rgo, ia, none, or a .py file"},
     "--methods": {"help": "as in rgo,ia,none (the default), or ia:children=5,ia:children=30"},
     "--seeds": {"type": int, "help": "independent runs of each method (default 10)"},
     "--features": {"type": int, "help": "the most features that a model may end with"},

@@ -1,5 +1,6 @@
 """The data that compiled loops work on, and its translation to and from a model."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ class Player(NamedTuple):
     scale: float
     circuit: Circuit
     weights: Floats  # phase by slot
+    hidden: Floats  # phase by slot by unit; most players have no units
 
 
 class Learner(NamedTuple):
@@ -47,21 +49,37 @@ class Work(NamedTuple):
     rows: Ints  # the same memory as the observables' slots, before it is transposed
     numbers: Floats
     live: Ints
+    unit_sums: Floats
     trace: Array  # the positions of the last game
     bypassed: Floats  # for each exploring move of that game, the best move's value; else NaN
     seeds: Ints  # the state of the dice, and of other choices
 
 
+class Labels(NamedTuple):
+    """Positions with a teacher's values, for their side to move. The first axis is the game."""
+
+    groups: Array  # for each labelled turn, siblings or cousins
+    counts: Ints
+    values: Floats
+    visited: Array
+    returns: Floats
+
+
 def fixed_player(kind: int, depth: int = 1) -> Player:
     gates = np.zeros((0, 0, 0), np.uint32)
     circuit = Circuit(gates, gates, np.zeros((0, 0), np.int64))
-    return Player(kind, depth, False, 1.0, circuit, np.zeros((0, 0), np.float32))
+    return Player(kind, depth, False, 1.0, circuit, _floats(0, 0), _floats(0, 0, 0))
 
 
 def model_player(model: Model, depth: int = 1) -> Player:
     circuit, taps = model.structure.compiled
     weights = _by_slot(model, model.weights[taps.phase, taps.column] * taps.share)
-    return Player(MODEL, depth, model.link == "logistic", float(model.scale), circuit, weights)
+    hidden = _floats(0, 0, 0)
+    if model.hidden is not None:
+        hidden = _floats(*model.hidden.shape)
+        hidden[:] = model.hidden
+    logistic = model.link == "logistic"
+    return Player(MODEL, depth, logistic, float(model.scale), circuit, weights, hidden)
 
 
 def new_learner(model: Model, step: float, td_lambda: float, normalised: bool) -> Learner:
@@ -82,14 +100,20 @@ def learned(model: Model, player: Player, learner: Learner) -> Model:
     sampled = learner.sampled[:, np.newaxis]
     activity = (squares + _PRIOR_POSITIONS * model.activity) / (sampled + _PRIOR_POSITIONS)
     weights = _by_column(model, player.weights, 1.0)
-    return replace(model, weights=weights.astype(np.float32), activity=activity.astype(np.float32))
+    hidden = None if model.hidden is None else player.hidden
+    return replace(
+        model,
+        weights=weights.astype(np.float32),
+        activity=activity.astype(np.float32),
+        hidden=hidden,
+    )
 
 
 def _by_slot(model: Model, values: Floats) -> Floats:
     circuit, taps = model.structure.compiled
     width = circuit.sizes[:, 1:].sum(axis=1).max()
     width += -width % LANES
-    table = _aligned(len(circuit.sizes) * width).view(np.float32).reshape(-1, width)
+    table = _floats(len(circuit.sizes), width)
     table[taps.phase, taps.slot] = values
     return table
 
@@ -115,10 +139,15 @@ def workspace(game: Game, *players: Player) -> Work:
         rows=slots[:row_bits].view(np.int64).reshape(LANES, -1),
         numbers=np.zeros((LANES, len(game.vocabulary.numbers)), np.float32),
         live=np.zeros(width + WIDTH, np.uint32),
+        unit_sums=_floats(LANES + 1, max(player.hidden.shape[2] for player in players)),
         trace=game.positions(problem.max_plies + 1),
         bypassed=np.zeros(problem.max_plies + 1),
         seeds=np.zeros(2, np.uint64),
     )
+
+
+def _floats(*shape: int) -> Floats:
+    return _aligned(math.prod(shape)).view(np.float32).reshape(shape)
 
 
 def _aligned(size: int) -> Ints:

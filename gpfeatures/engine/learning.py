@@ -9,6 +9,7 @@ import math
 
 from gpfeatures.compiling import entry, inlined, kernel
 from gpfeatures.engine.buffers import Learner, Player, Work
+from gpfeatures.engine.hidden import HIDDEN_RATE, active_units, add_hidden_scores, adjust_hidden
 from gpfeatures.engine.linear import adjust, estimate, tally
 from gpfeatures.features.lanes import LANES, run_gates
 
@@ -20,8 +21,15 @@ _TALLY_EVERY = 5  # odd, so that both sides' positions are counted
 
 
 @inlined
-def training_value(td_lambda: float, next_estimate: float, next_target: float) -> float:
-    """The critic: the λ-return. The next position is the other side's, hence the sign."""
+def training_value(
+    td_lambda: float, next_estimate: float, next_target: float, bypassed: float
+) -> float:
+    """The critic: the λ-return. The next position is the other side's, hence the sign.
+
+    After an exploring move, what followed says nothing; the best move's value stands in.
+    """
+    if not math.isnan(bypassed):
+        return bypassed
     return -((1 - td_lambda) * next_estimate + td_lambda * next_target)
 
 
@@ -48,14 +56,21 @@ def learn_game(
             numbers = work.numbers[lane, : player.circuit.sizes[phase, 2]]
             weights, rates = player.weights[phase], learner.rates[phase]
 
-            target = training_value(learner.td_lambda, value, target)
-            if not math.isnan(work.bypassed[ply]):  # what followed was not the player's own doing
-                target = work.bypassed[ply]
+            target = training_value(learner.td_lambda, value, target, work.bypassed[ply])
             score, reach = estimate(work.slots, size, lane, numbers, weights, rates)
+            held = 0
+            if len(player.hidden):
+                layer, sums, out = player.hidden[phase], work.unit_sums, work.scores[0]
+                out[lane] = 0
+                held = add_hidden_scores(work.slots, layer, 1 << lane, work.live, sums, out)
+                score, reach = score + out[lane], reach * (1 + HIDDEN_RATE * active_units(sums))
             change = learner.step * player.scale * (target - points_expected(player, score))
             if learner.normalised:
                 change /= reach
             adjust(work.slots, size, lane, numbers, weights, rates, change)
+            if held:
+                live, by = work.live[:held], change * HIDDEN_RATE
+                adjust_hidden(player.hidden[phase], live, work.unit_sums, rates, by)
             value = points_expected(player, score + change * reach)
 
             if (ply + game) % _TALLY_EVERY == 0:

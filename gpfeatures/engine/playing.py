@@ -32,7 +32,7 @@ def new_game(work: Work, seed: int, dice: int, choices: int) -> None:
 
 
 @inlined
-def _roll(work: Work, ply: int) -> int:
+def throw(work: Work, ply: int) -> int:
     if rules.ROLLS == 1:
         return 0
     table = rules.ROLL_TABLE if ply else rules.FIRST_ROLL_TABLE
@@ -55,7 +55,7 @@ def play_game(
             return ply, -result if ply & 1 else result, identity
         if ply == rules.MAX_PLIES:
             break
-        roll = _roll(work, ply)
+        roll = throw(work, ply)
         count = legal_moves(work, 0, position, roll)
         choice, work.bypassed[ply] = 0, math.nan
         if ply < opening:

@@ -4,6 +4,7 @@ import math
 
 from gpfeatures.compiling import Array, Floats, inlined, kernel
 from gpfeatures.engine.buffers import MODEL, Player, Work
+from gpfeatures.engine.hidden import add_hidden_scores
 from gpfeatures.engine.linear import add_scores
 from gpfeatures.features.lanes import LANES, run_gates, transpose
 from gpfeatures.features.vectors import filled, store
@@ -75,6 +76,9 @@ def _score_lanes(player: Player, work: Work, positions: Array, scores: Floats) -
             size, weights = player.circuit.sizes[phase, 1], player.weights[phase]
             run_gates(player.circuit, phase, work.slots, work.numbers)
             add_scores(work.slots, size, weights, lanes, work.live, scores)
+            if len(player.hidden):
+                layer = player.hidden[phase]
+                add_hidden_scores(work.slots, layer, lanes, work.live, work.unit_sums, scores)
             for i in range(player.circuit.sizes[phase, 2]):
                 for lane in range(len(positions)):
                     scores[lane] += (lanes >> lane & 1) * weights[size + i] * work.numbers[lane, i]

@@ -16,7 +16,7 @@ from gpfeatures.experiments.comparison import (
     pair_results,
 )
 from gpfeatures.experiments.design import Design, design_comparison
-from gpfeatures.experiments.evolution import Evolution, State, sized, warm_up
+from gpfeatures.experiments.evolution import Evolution, State, load_loops, sized, warm_up
 from gpfeatures.experiments.evolving import resumable, run_to_end, workers_for
 from gpfeatures.experiments.progress import Reporter, reporting
 from gpfeatures.experiments.settings import Setup
@@ -119,7 +119,7 @@ def _finished_runs(
 
 def _finish(job: Job) -> State:
     setup, state = job
-    setup.task.train(state.model, range(0), 0, 0.0)  # loading the loops is not the method's time
+    load_loops(setup, setup.first_model())
     return deque(
         itertools.chain([state], Evolution(setup, map, by_cpu_time=True).run(state)), maxlen=1
     )[0]

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from gpfeatures.errors import InputError
@@ -16,8 +17,7 @@ from gpfeatures.experiments.settings import Leg, Settings, Setup
 from gpfeatures.model.model import Model
 from gpfeatures.parallel import Map
 from gpfeatures.problem.checker import compile_faults, quick_check
-from gpfeatures.strategies.methods import seeded
-from gpfeatures.strategies.strategy import Turn
+from gpfeatures.strategies.strategy import Memory, Turn, seeded
 from gpfeatures.tasks.matches import Contestant, play_match
 from gpfeatures.tasks.task import Match, derive_seed
 
@@ -29,16 +29,20 @@ class State:
     """All that a run has done so far. It is the checkpoint."""
 
     model: Model
-    memory: Mapping[str, Model] = field(default_factory=dict)
+    memory: Memory = field(default_factory=dict)
     steps: int = 0
     games: int = 0
     seconds: float = 0.0
     cpu_seconds: float = 0.0
     marks: tuple[int, ...] = ()  # of every stage that has begun
-    stages_done: int = 0
+    stops: tuple[int, ...] = ()  # the games played by the end of every stage that is done
     leg_seconds: float = 0.0  # of the budget's clock, since this leg began
     rate: float = 0.0  # games in a second of that clock, lately
     log: tuple[Record, ...] = ()
+
+    @property
+    def stages_done(self) -> int:
+        return len(self.stops)
 
     def records(self, kind: str) -> list[Record]:
         return [record for record in self.log if record["kind"] == kind]
@@ -58,12 +62,18 @@ def warm_up(setup: Setup) -> float:
     model, opponent = setup.first_model(), setup.yardstick()
     with compile_faults(setup.game):
         play_match(setup.game, Contestant("model", model), replace(opponent, depth=1), 2, 0)
-        setup.task.train(model, range(0), 0, 0.0)
+        load_loops(setup, model)
     games, began = 1, time.process_time()
     while setup.settings.legs[0].seconds and time.process_time() - began < 0.02:
         setup.task.train(model, range(games, 2 * games), 0, 0.0)
         games *= 2
     return games / max(time.process_time() - began, 0.02)
+
+
+def load_loops(setup: Setup, model: Model) -> None:
+    """Compile or load all that the method will call, so that its clock does not count that."""
+    setup.task.train(model, range(0), 0, 0.0)
+    setup.method.build(setup.task, setup.settings, map).warm_up(model)
 
 
 def sized(setup: Setup, rate: float) -> Setup:
@@ -76,9 +86,12 @@ def completed_work(settings: Settings, state: State) -> Settings:
     """The settings that repeat a finished run, whatever the clock does."""
     if not any(leg.seconds for leg in settings.legs):
         return settings
-    marks = iter(state.marks)
+    marks, stops = iter(state.marks), iter(state.stops)
     return settings.with_legs(
-        [Leg(stages=[next(marks) for _ in range(len(leg))]) for leg in settings.legs]
+        [
+            Leg(stages=list(islice(marks, len(leg))), stops=list(islice(stops, len(leg))))
+            for leg in settings.legs
+        ]
     )
 
 
@@ -115,7 +128,7 @@ class Evolution:
         if len(state.marks) == state.stages_done:
             state = replace(state, leg_seconds=state.leg_seconds if stage else 0.0)
             if leg.games:
-                before = state.marks[first_stage - 1] if first_stage else 0
+                before = state.stops[first_stage - 1] if first_stage else 0
                 mark = before + leg.games * (stage + 1) // len(leg)
             elif leg.seconds:
                 mark = state.games + max(0, round(state.rate * (deadline - state.leg_seconds)))
@@ -124,8 +137,7 @@ class Evolution:
             state = replace(state, marks=(*state.marks, mark))
         began = state
         while (allowed := state.marks[-1] - state.games) > 0:
-            if state.leg_seconds >= deadline:
-                state = replace(state, marks=(*state.marks[:-1], state.games))
+            if state.leg_seconds >= deadline or (leg.stops and state.games >= leg.stops[stage]):
                 break
             seed = derive_seed(self.settings.seed, state.steps)
             progress = (stage + 0.5) / len(leg)
@@ -138,7 +150,12 @@ class Evolution:
             state = replace(state, rate=(state.games - began.games) / spent)
         if state.games > state.records("curve")[-1]["games"]:
             state = self._measured(state, "curve")
-        yield replace(state, stages_done=state.stages_done + 1)
+        kept = {
+            name: each
+            for name, each in state.memory.items()
+            if share < 1 or isinstance(each, Model)
+        }
+        yield replace(state, stops=(*state.stops, state.games), memory=kept)
 
     def _step(self, state: State, turn: Turn) -> State | None:
         wall, cpu = -time.perf_counter(), -time.process_time() - self.workers_cpu
@@ -193,9 +210,9 @@ class Evolution:
 
     def _finished(self, state: State) -> State:
         settings, extra = self.settings, {}
-        if "base" in state.memory:
-            base = Contestant("base", state.memory["base"], settings.depth)
-            extra["against_base"] = vars(self._match(state, base, settings.curve_games, "base"))
+        if isinstance(base := state.memory.get("base"), Model):
+            rival = Contestant("base", base, settings.depth)
+            extra["against_base"] = vars(self._match(state, rival, settings.curve_games, "base"))
         method = self.setup.method.label
         notes = {"method": method, "games": state.games, "seed": settings.seed}
         return self._measured(

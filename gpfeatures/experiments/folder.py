@@ -4,10 +4,12 @@ import itertools
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
+import numpy as np
 from deap import tools
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict
@@ -16,7 +18,8 @@ from gpfeatures.errors import InputError
 from gpfeatures.experiments.evolution import State, completed_work
 from gpfeatures.experiments.recipes import recipe_text
 from gpfeatures.experiments.settings import Settings, recorded
-from gpfeatures.files import PathLike, read_text, write_whole
+from gpfeatures.files import PathLike, read_text, replacing, write_whole
+from gpfeatures.model.model import Model
 from gpfeatures.model.storage import fit_to_game, model_text, parse_model, save_model
 from gpfeatures.problem.game import Game
 from gpfeatures.strategies.ia import listing
@@ -35,7 +38,7 @@ class _Checkpoint(BaseModel):
     seconds: float
     cpu_seconds: float
     marks: tuple[int, ...]
-    stages_done: int
+    stops: tuple[int, ...]
     leg_seconds: float
     rate: float
     log: tuple[dict[str, Any], ...]
@@ -95,13 +98,18 @@ def save_settings(folder: Path, settings: Mapping[str, Any]) -> None:
 
 def save_state(folder: Path, state: State) -> None:
     """Write the checkpoint, and the logs that follow from it."""
+    models = {name: each for name, each in state.memory.items() if isinstance(each, Model)}
     stored = {field.name: getattr(state, field.name) for field in fields(state)} | {
         "version": _CHECKPOINT_VERSION,
         "model": model_text(state.model),
-        "memory": {name: model_text(model) for name, model in state.memory.items()},
+        "memory": {name: model_text(model) for name, model in models.items()},
     }
+    arrays: dict[str, Any] = {"state": np.frombuffer(json.dumps(stored).encode(), np.uint8)}
+    arrays |= {f"memory:{name}": each for name, each in state.memory.items() if name not in models}
+    arrays |= {f"hidden:{name}": m.hidden for name, m in models.items() if m.hidden is not None}
     folder.mkdir(parents=True, exist_ok=True)
-    write_whole(folder / "checkpoint.json", json.dumps(stored))
+    with replacing(folder / "checkpoint.npz") as file:
+        np.savez(file, allow_pickle=False, **arrays)
     write_whole(folder / "log.jsonl", "".join(json.dumps(record) + "\n" for record in state.log))
     if generations := [record for record in state.log if "equities" in record]:
         paragraphs = ["\n".join(listing(record)) for record in generations]
@@ -118,19 +126,26 @@ def save_result(folder: Path, settings: Settings, state: State) -> None:
 
 def load_state(folder: Path, game: Game) -> State | None:
     """The last checkpoint, if the run got as far as one."""
-    if not (path := folder / "checkpoint.json").exists():
+    if not (path := folder / "checkpoint.npz").exists():
         return None
-    text = read_text(path, "checkpoint", _MAX_BYTES)
     try:
-        stored = dict(_Checkpoint.model_validate_json(text))
-    except ValueError:
+        with np.load(path, allow_pickle=False) as file:
+            arrays = dict(file)
+        stored = dict(_Checkpoint.model_validate_json(arrays["state"].tobytes()))
+    except (ValueError, KeyError, EOFError, BadZipFile):
         raise InputError(f"{path} is damaged. Delete it to run again from the start.") from None
     if stored.pop("version") != _CHECKPOINT_VERSION:
         raise InputError(f"{path} is from a later gpfeatures. Upgrade to resume it.")
-    stored["model"] = fit_to_game(parse_model(stored["model"], str(path)), game)
-    stored["memory"] = {
-        name: fit_to_game(parse_model(model, str(path)), game)
-        for name, model in stored["memory"].items()
+
+    def model(text: str, name: str = "") -> Model:
+        loaded = fit_to_game(parse_model(text, str(path)), game)
+        return replace(loaded, hidden=arrays.get(f"hidden:{name}"))
+
+    stored["model"] = model(stored["model"])
+    stored["memory"] = {name: model(text, name) for name, text in stored["memory"].items()} | {
+        key.removeprefix("memory:"): each
+        for key, each in arrays.items()
+        if key.startswith("memory:")
     }
     return State(**stored)
 

@@ -34,11 +34,14 @@ class Leg(Options):
     games: Games | None = None
     seconds: Seconds | None = None
     stages: list[Annotated[int, Field(ge=0)]] = Field([], max_length=10_000)
+    stops: list[int] = Field([], max_length=10_000)  # where the clock ended each stage
 
     @model_validator(mode="after")
     def _one_budget(self) -> Self:
         if sum(map(bool, (self.games, self.seconds, self.stages))) != 1:
             raise ValueError("Give a budget of games or of seconds, but not both.")
+        if self.stops and len(self.stops) != len(self.stages):
+            raise ValueError("`stops` needs a number for each of `stages`.")
         return self
 
     def __len__(self) -> int:
@@ -52,8 +55,8 @@ class Settings(Growth, Learning):
     """The problem's own settings."""
     preset: str | None = None
     """Defaults that the problem offers under this name, such as paper or textbook."""
-    method: str = "rgo"
-    """none, rgo, ia, an installed method, or a .py file."""
+    method: str = "guided"
+    """guided, linearise, rgo, ia, none, an installed method, or a .py file."""
     games: Games | None = None
     """The budget: every game of training and selection."""
     seconds: Seconds | None = None
@@ -87,6 +90,16 @@ class Settings(Growth, Learning):
             raise ValueError(
                 "experience=opponent or experience=teacher goes with partner=PLAYER. "
                 "Set both or neither."
+            )
+        if self.partner and self.method.lower() in ("guided", "linearise"):
+            raise ValueError(
+                f"{self.method} learns by self-play. With a partner, use rgo, ia or none."
+            )
+        if self.divide == "features" and (
+            self.depth > 1 or self.partner or self.method.lower() == "linearise"
+        ):
+            raise ValueError(
+                "divide=features needs self-play at depth 1, without a net. Leave it out."
             )
         return self
 
@@ -171,6 +184,8 @@ def prepare(given: Mapping[str, Any]) -> Setup:
     settings = Settings.checked({**preset, **given})
     game.input_set(settings.inputs)
     method = Method.named(settings.method, settings.proposer)
+    if "features" not in settings.model_fields_set:
+        settings = settings.model_copy(update={"features": method.parts()[0].default_features})
     partner = opponent = None
     if settings.partner:
         partner = find_player(game, settings.partner, settings.partner_depth)

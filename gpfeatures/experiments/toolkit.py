@@ -32,7 +32,7 @@ def primitive_set(
 
 def make_toolbox(problem: PathLike, **settings: Any) -> base.Toolbox:
     """A Toolbox whose individuals are lists of trees. docs/deap.md lists its entries."""
-    setup = prepare({"problem": problem, **settings})
+    setup = prepare({"problem": problem, **settings, "method": "none"})
     warm_up(setup)
     pset = primitive_set(setup.game)
     toolbox = base.Toolbox()

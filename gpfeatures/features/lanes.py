@@ -31,7 +31,7 @@ def input_slot(bit: int, row_bits: int) -> int:
 
 @inlined
 def _swapped(low: Any, high: Any, size: int) -> tuple[Any, Any]:
-    """Two rows, with each odd block of `size` bits in one changed for the even block of the other."""
+    """Two rows, with the odd blocks of `size` bits in one swapped for the other's even ones."""
     crossed = ((low >> size) ^ high) & 0xFFFFFFFF // ((1 << size) + 1)
     return low ^ (crossed << size), high ^ crossed
 

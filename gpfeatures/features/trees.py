@@ -66,6 +66,10 @@ def expand(features: Iterable[Feature]) -> dict[str, Tree]:
     return trees
 
 
+def leaves(tree: Tree) -> int:
+    return sum(not node.arity for node in tree)
+
+
 def within_limits(expanded: Tree) -> bool:
     return len(expanded) <= MAX_HEIGHT or (
         len(expanded) <= MAX_NODES and expanded.height <= MAX_HEIGHT

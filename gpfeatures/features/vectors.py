@@ -119,6 +119,17 @@ def where_equal(typing_context: Any, left: Any, right: Any, values: Any) -> Any:
 
 
 @intrinsic
+def positive(typing_context: Any, tested: Any, values: Any) -> Any:
+    """`values` in the lanes where the floats `tested` are above zero, and zero in the others."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        zeros, chosen = args[0].type(None), _spread(context, builder, args[1], values, tested)
+        return builder.select(builder.fcmp_ordered(">", args[0], zeros), chosen, zeros)
+
+    return tested(tested, values), emit
+
+
+@intrinsic
 def differing(typing_context: Any, left: Any, right: Any) -> Any:
     """An integer with a bit set for each lane where `left` is not `right`."""
 

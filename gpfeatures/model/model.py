@@ -13,7 +13,7 @@ from gpfeatures.features.circuit import Taps, compile_circuit, slot_values
 from gpfeatures.features.formulas import formula
 from gpfeatures.features.lanes import Circuit
 from gpfeatures.features.trees import Feature, Tree, expand, substitute
-from gpfeatures.problem.vocabulary import Vocabulary
+from gpfeatures.problem.vocabulary import Observed, Vocabulary
 
 Link = Literal["logistic", "linear"]
 MAX_FEATURES = 20_000
@@ -81,6 +81,7 @@ class Model:
     scale: float = 1.0  # the model's value of one point
     influences: tuple[str, ...] = ()  # all that it learned from, other than the rules
     notes: Mapping[str, Any] = field(default_factory=dict)
+    hidden: Floats | None = None  # phase by slot by unit; only a teacher has one, and no file does
 
     @property
     def features(self) -> tuple[Feature, ...]:
@@ -139,6 +140,19 @@ class Model:
             activity=np.delete(self.activity, columns, axis=1),
         )
 
+    def with_activity(self, seen: Observed) -> "Model":
+        """This model with its features' activity measured on some positions."""
+        circuit, taps = self.structure.compiled
+        activity, first = self.activity.copy(), self.structure.first_feature
+        for phase in np.unique(seen.phases):
+            own = (taps.phase == phase) & (taps.column >= first)
+            rows = seen.rows[seen.phases == phase][:4096]
+            held = slot_values(circuit, phase, rows, taps.slot[own]).mean(axis=1)
+            activity[phase, first:] = np.bincount(
+                taps.column[own] - first, held * taps.share[own], len(self.features)
+            )
+        return replace(self, activity=activity)
+
     def feature_values(self, holds: Bools) -> Bools:
         """Each feature's own tree, for rows of Boolean observables: a column a feature."""
         booleans = self.structure.vocabulary.booleans
@@ -157,8 +171,8 @@ def blank_model(problem: str, options: Mapping[str, Any], structure: Structure) 
 
 def average(models: Sequence[Model]) -> Model:
     """The mean of models with one structure."""
-    return replace(
-        models[0],
-        weights=np.mean([model.weights for model in models], axis=0),
-        activity=np.mean([model.activity for model in models], axis=0),
-    )
+    names = ("weights", "activity") + ("hidden",) * (models[0].hidden is not None)
+    means: dict[str, Any] = {
+        name: sum(getattr(model, name) for model in models) / len(models) for name in names
+    }
+    return replace(models[0], **means)

@@ -15,7 +15,8 @@ from gpfeatures.compiling import Array
 from gpfeatures.errors import ProblemError
 from gpfeatures.plugins import blame
 from gpfeatures.problem.contract import Position
-from gpfeatures.problem.game import SPARE_MOVES, Game, Observed
+from gpfeatures.problem.game import SPARE_MOVES, Game
+from gpfeatures.problem.vocabulary import Observed
 
 _GUARD = 512  # elements after each buffer, where a stray write shows and does no harm
 _OWN_FILES = Path(__file__).resolve().parents[1]

@@ -10,28 +10,20 @@ from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numba import njit
 
-from gpfeatures.compiling import Array, Floats, Ints, inlined
+from gpfeatures.compiling import Array, Ints, inlined
 from gpfeatures.errors import InputError, ProblemError, unknown
 from gpfeatures.plugins import Plugin, blame, find_plugin
 from gpfeatures.problem.contract import Position, Problem
 from gpfeatures.problem.declarations import check_declarations
 from gpfeatures.problem.fingerprint import fingerprint
-from gpfeatures.problem.vocabulary import Vocabulary, all_symmetries
+from gpfeatures.problem.vocabulary import Observed, Vocabulary, all_symmetries
 
 SPARE_MOVES = 4096  # rows past `max_moves`, so that an overflow is reported and harms nothing
-
-
-class Observed(NamedTuple):
-    """The observables of many positions."""
-
-    rows: Ints  # the Boolean ones, packed
-    numbers: Floats
-    phases: Ints
 
 
 class Game:
@@ -67,6 +59,10 @@ class Game:
     @cached_property
     def probes(self) -> Any:
         return self.loops("problem.probes")
+
+    def roll_table(self, ply: int) -> Ints:
+        """Each roll's number, as many times as it has ways to occur."""
+        return np.asarray(self._rules["ROLL_TABLE" if ply else "FIRST_ROLL_TABLE"])
 
     def positions(self, *shape: int) -> Array:
         """Room for positions."""

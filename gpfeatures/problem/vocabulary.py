@@ -3,14 +3,23 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from gpfeatures.compiling import Bools, Ints
+from gpfeatures.compiling import Bools, Floats, Ints
 from gpfeatures.errors import ProblemError
 
 MAX_SYMMETRIES = 48
 _ROW_BITS = 256  # rows of observables are padded to whole vector registers
+
+
+class Observed(NamedTuple):
+    """The observables of many positions."""
+
+    rows: Ints  # the Boolean ones, packed
+    numbers: Floats
+    phases: Ints
 
 
 @dataclass(frozen=True)

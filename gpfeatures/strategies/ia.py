@@ -37,19 +37,55 @@ def _trained(task: Task, games: int, progress: float, child: Child) -> Child:
 
 
 def _equity(task: Task, parent: Model, games: int, child: Child) -> tuple[float]:
-    return (task.duel(child.model, parent, range(games // 2), derive_seed(child.seed)).equity,)
+    pairs = range(games // 2)
+    return (task.duel(child.model, parent, pairs, derive_seed(child.seed)).equity if pairs else 0,)
 
 
-class IncrementalAddition(Strategy):
-    """Each generation, children with one new feature each compete to replace their parent.
+class OnePlusLambda(Strategy):
+    """A strategy object for DEAP's generate-update loop. Fitness is equity against the parent.
 
-    DEAP's loop takes only a fitness back from `evaluate`, so children train in `generate`.
+    That loop takes only a fitness back from `evaluate`, so children train in `generate`.
     """
 
     parent: Model
-    trained_parent: Model
     turn: Turn
     record: dict[str, Any]
+
+    def generation(self, parent: Model, turn: Turn, duel_games: int) -> None:
+        self.parent, self.turn = parent, turn
+        toolbox = copy.copy(self.toolbox)
+        toolbox.register("generate", self.generate)
+        toolbox.register("evaluate", _equity, self.task, parent, duel_games)
+        toolbox.register("update", self.update)
+        algorithms.eaGenerateUpdate(toolbox, ngen=1, verbose=False)
+
+    def generate(self) -> list[Child]:
+        raise NotImplementedError
+
+    def update(self, children: list[Child]) -> None:
+        raise NotImplementedError
+
+    def decide(
+        self,
+        children: list[Child],
+        best: Child,
+        fresh: float | None,
+        accepted: bool,
+        otherwise: Model,
+    ) -> None:
+        self.parent = best.model if accepted else otherwise
+        self.record = {
+            "equities": [child.fitness.values[0] for child in children],
+            "best": next(i for i, child in enumerate(children) if child is best),
+            "fresh": fresh,
+            "accepted": accepted,
+        }
+
+
+class IncrementalAddition(OnePlusLambda):
+    """Each generation, children with one new feature each compete to replace their parent."""
+
+    trained_parent: Model
 
     def step(self, model: Model, turn: Turn) -> Step | None:
         if not turn.index:
@@ -57,12 +93,7 @@ class IncrementalAddition(Strategy):
         games = generation_games(self.settings)
         if turn.games < games:
             return self.training_round(model, turn) if turn.last else None
-        self.parent, self.turn = model, turn
-        toolbox = copy.copy(self.toolbox)
-        toolbox.register("generate", self.generate)
-        toolbox.register("evaluate", _equity, self.task, model, self.settings.duel_games)
-        toolbox.register("update", self.update)
-        algorithms.eaGenerateUpdate(toolbox, ngen=1, verbose=False)
+        self.generation(model, turn, self.settings.duel_games)
         return Step(self.parent, games, self.record)
 
     def offspring(self) -> list[Model]:
@@ -93,18 +124,12 @@ class IncrementalAddition(Strategy):
 
     def update(self, children: list[Child]) -> None:
         (best,) = tools.selBest(children, 1)
-        fresh = None
-        if self.settings.accept != "best":
+        if self.settings.accept == "best":
+            self.decide(children, best, None, True, self.parent)
+        else:
             games = self.settings.confirm_games
             fresh = self.fresh_duel(best.model, self.trained_parent, games, self.turn.seed).equity
-        accepted = fresh is None or fresh > 0
-        self.parent = best.model if accepted else self.trained_parent
-        self.record = {
-            "equities": [child.fitness.values[0] for child in children],
-            "best": next(i for i, child in enumerate(children) if child is best),
-            "fresh": fresh,
-            "accepted": accepted,
-        }
+            self.decide(children, best, fresh, fresh > 0, self.trained_parent)
 
 
 def listing(record: Mapping[str, Any]) -> list[str]:
@@ -112,5 +137,5 @@ def listing(record: Mapping[str, Any]) -> list[str]:
     lines = [f"Equity between NEW {i} and OLD: {e:f}" for i, e in enumerate(record["equities"])]
     best = f"NEW {record['best']}"
     if record["fresh"] is not None:
-        lines.append(f"Fresh equity between {best} and OLD, trained equally: {record['fresh']:f}")
-    return [*lines, f"{best} becomes OLD" if record["accepted"] else "OLD goes on, trained"]
+        lines.append(f"Fresh equity between {best} and OLD: {record['fresh']:f}")
+    return [*lines, f"{best} becomes OLD" if record["accepted"] else "OLD goes on"]

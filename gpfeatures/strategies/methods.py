@@ -1,8 +1,5 @@
 """Finding a strategy and a proposer by name, ours or a user's."""
 
-import random
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,14 +8,25 @@ from deap import base
 from gpfeatures.errors import InputError
 from gpfeatures.parallel import Map
 from gpfeatures.plugins import Plugin, find_plugin
+from gpfeatures.strategies.guided import Guided, Linearise
 from gpfeatures.strategies.ia import IncrementalAddition
-from gpfeatures.strategies.proposers import Proposer, random_operations
+from gpfeatures.strategies.proposers import Proposer, crossovers, mutations, random_operations
 from gpfeatures.strategies.rgo import RandomOperations
 from gpfeatures.strategies.strategy import Growth, Strategy
 from gpfeatures.tasks.task import Task
 
-STRATEGIES = {"none": Strategy, "rgo": RandomOperations, "ia": IncrementalAddition}
-PROPOSERS: dict[str, Proposer] = {"random": random_operations}
+STRATEGIES = {
+    "none": Strategy,
+    "rgo": RandomOperations,
+    "ia": IncrementalAddition,
+    "guided": Guided,
+    "linearise": Linearise,
+}
+PROPOSERS: dict[str, Proposer] = {
+    "random": random_operations,
+    "mutation": mutations,
+    "crossover": crossovers,
+}
 
 
 @dataclass(frozen=True)
@@ -67,14 +75,3 @@ class Method:
 
 def _found(group: str, name: str, *built_in: str) -> str | Plugin:
     return name.lower() if name.lower() in built_in else find_plugin(group, name, built_in)
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """DEAP draws from the global `random`. Seed it, and leave the caller's state as it was."""
-    state = random.getstate()
-    random.seed(seed)
-    try:
-        yield
-    finally:
-        random.setstate(state)

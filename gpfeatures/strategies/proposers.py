@@ -21,7 +21,7 @@ from gpfeatures.features.trees import (
     within_limits,
 )
 from gpfeatures.model.model import Model
-from gpfeatures.problem.game import Observed
+from gpfeatures.problem.vocabulary import Observed
 from gpfeatures.strategies.strategy import Growth
 
 _PATIENCE = 500  # useless proposals in a row, after which a proposer has run dry
@@ -56,6 +56,22 @@ def random_operations(context: Context) -> Iterator[Tree]:
         yield substitute(
             nodes, {name: combine("NOT", [context.pset.mapping[name]]) for name in negated}
         )
+
+
+def mutations(context: Context) -> Iterator[Tree]:
+    """The model's own trees, each with one node replaced."""
+    trees = [feature.tree for feature in context.model.features]
+    while trees:
+        yield gp.mutNodeReplacement(Tree(random.choice(trees)), context.pset)[0]
+    yield from random_operations(context)
+
+
+def crossovers(context: Context) -> Iterator[Tree]:
+    """The model's own trees, with a branch of another."""
+    trees = [feature.tree for feature in context.model.features]
+    while len(trees) > 1:
+        yield from gp.cxOnePoint(*map(Tree, random.sample(trees, 2)))
+    yield from random_operations(context)
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,38 @@
 """What a strategy is, and the settings that ours share."""
 
-from collections.abc import Mapping
+import random
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Literal
 
 from pydantic import Field
 
+from gpfeatures.compiling import Array
 from gpfeatures.model.model import MAX_FEATURES, Model, average
 from gpfeatures.options import Games, Options, Pairs
 from gpfeatures.tasks.task import Duel, Task, derive_seed, shares
 
+Memory = Mapping[str, Model | Array]  # arrays are forgotten when a budget is spent
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """DEAP draws from the global `random`. Seed it, and leave the caller's state as it was."""
+    state = random.getstate()
+    random.seed(seed)
+    try:
+        yield
+    finally:
+        random.setstate(state)
+
 
 class Growth(Options):
     features: int = Field(100, ge=0, le=MAX_FEATURES)
-    """The most features that the model may end with."""
+    """The most features that the model may end with; 2000 for guided and linearise."""
     proposer: str = "random"
-    """What invents features: random, an installed proposer, or a .py file."""
+    """What invents features: random, mutation, crossover, an installed proposer, or a .py file."""
     height: int = Field(1, ge=1, le=6)
     """The most levels of operators in a random tree, above its operands."""
     base_games: Games = 1_000
@@ -25,6 +41,8 @@ class Growth(Options):
     """Parts that a round of training is cut into. More workers than this cannot help it."""
     shard_games: Games = 250
     """Games that each part plays before the weights are averaged."""
+    divide: Literal["games", "features"] = "games"
+    """What those parts share out. With features, `shard_games` games advance together."""
     children: int = Field(15, ge=1, le=10_000)
     """IA: the λ of (1+λ)."""
     child_games: Games = 1_000
@@ -37,6 +55,12 @@ class Growth(Options):
     """IA: whether the best child must be ahead in those games, or always wins as in the paper."""
     share_dice: bool = True
     """IA: whether the children of a generation train and duel with the same luck."""
+    brood: int = Field(1, ge=1, le=64)
+    """guided, linearise: the λ of (1+λ)."""
+    lessons: int = Field(400_000, ge=1_000, le=10_000_000)
+    """guided, linearise: the most labelled comparisons that are kept and fitted."""
+    units: int = Field(64, ge=64, le=1024, multiple_of=64)
+    """linearise: hidden units of the net, a multiple of 64."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +72,7 @@ class Turn:
     progress: float  # through the run, from 0 to 1
     games: int  # the most that this step may play
     last: bool  # whether these are the run's last games
-    memory: Mapping[str, Model]  # what earlier steps asked to keep
+    memory: Memory  # what earlier steps asked to keep
 
 
 @dataclass(frozen=True)
@@ -56,7 +80,7 @@ class Step:
     model: Model
     games: int  # all that were played, in training and in selection
     record: Mapping[str, Any] | None = None  # for the log
-    memory: Mapping[str, Model] = field(default_factory=dict)
+    memory: Memory = field(default_factory=dict)
 
 
 class Strategy:
@@ -65,6 +89,8 @@ class Strategy:
     A step depends on its model and its turn alone, so that a run can stop and resume anywhere.
     """
 
+    default_features = 100
+
     def __init__(self, task: Task, settings: Growth, toolbox: Any) -> None:
         self.task, self.settings, self.toolbox = task, settings, toolbox
 
@@ -72,9 +98,22 @@ class Strategy:
         """Do some work within `turn.games`, or return None to wait until more are allowed."""
         return self.training_round(model, turn)
 
+    def warm_up(self, model: Model) -> None:
+        """Call any other compiled code that steps will need, before the clock starts."""
+        if self.settings.divide == "features":
+            self.task.train_divided(model, 1, 0, 0.0, 1, map)
+
     def training_round(self, model: Model, turn: Turn) -> Step:
         """Train copies on separate games through `toolbox.map`, and average them."""
         settings = self.settings
+        if settings.divide == "features":
+            games, parts = min(turn.games, settings.shard_games), settings.shards
+            return Step(
+                self.task.train_divided(
+                    model, games, turn.seed, turn.progress, parts, self.toolbox.map
+                ),
+                games,
+            )
         games = min(turn.games, settings.shards * settings.shard_games)
         train = partial(self.task.train, model, seed=turn.seed, progress=turn.progress)
         return Step(average(list(self.toolbox.map(train, shares(games, settings.shards)))), games)

@@ -6,13 +6,26 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from gpfeatures.engine.buffers import MAX_DEPTH, learned, model_player, new_learner, workspace
+from gpfeatures.engine.buffers import (
+    MAX_DEPTH,
+    Learner,
+    Player,
+    learned,
+    model_player,
+    new_learner,
+    workspace,
+)
 from gpfeatures.engine.least_squares import refuse_divergence
 from gpfeatures.model.model import Link, Model, Structure, blank_model
 from gpfeatures.options import Options
-from gpfeatures.problem.game import Game, Observed
+from gpfeatures.parallel import Map
+from gpfeatures.problem.game import Game
+from gpfeatures.problem.vocabulary import Observed
+from gpfeatures.tasks.divided import divide, train_divided
+from gpfeatures.tasks.lessons import Lessons
 from gpfeatures.tasks.matches import RANDOM_PLAYER, Contestant, play_pairs
 from gpfeatures.tasks.task import Duel
+from gpfeatures.tasks.teaching import Teacher, teach
 
 _EXAMPLES = 4096
 _EXTRA_DUEL_PLIES = 2  # without dice, selection needs more openings than a fair match has
@@ -41,6 +54,8 @@ class Learning(Options):
     """The chance of a random move in training: 0 with dice, otherwise 0.2."""
     depth: int = Field(1, ge=1, le=MAX_DEPTH)
     """Plies of lookahead in training, selection and measurement; 1 is none."""
+    teacher_depth: int | None = Field(None, ge=1, le=MAX_DEPTH)
+    """guided, linearise: the teacher's lookahead; 4, but with dice 2, or 1 for a net."""
     experience: Literal["self", "opponent", "teacher"] = "self"
     """Whose games are learned from: its own, those against `partner`, or `partner`'s own."""
 
@@ -73,19 +88,52 @@ class GameTask:
         return replace(model, link=learning.link, scale=learning.scale, influences=influences)
 
     def train(self, model: Model, games: range, seed: int, progress: float) -> Model:
-        learning = self.learning
-        step = learning.step * (1 - progress * (1 - learning.anneal))
-        learner = new_learner(model, step, learning.td_lambda, learning.update == "normalised")
-        player = a = b = model_player(model, learning.depth)
+        learner = self._learner(model, progress)
+        player = a = b = model_player(model, self.learning.depth)
         if self.partner:
             b = self.partner.player()
-            a = b if learning.experience == "teacher" else player
+            a = b if self.learning.experience == "teacher" else player
         work = workspace(self.game, player, b)
         self.game.loops("engine.learning").train(
             player, learner, a, b, work, seed, games.start, len(games), self.explore
         )
-        refuse_divergence(player.weights, learning.step, model.scale * self.game.problem.max_points)
+        return self._learned(model, player, learner)
+
+    def train_divided(
+        self, model: Model, games: int, seed: int, progress: float, parts: int, map: Map
+    ) -> Model:
+        player, learner = model_player(model), self._learner(model, progress)
+        train_divided(
+            self.game, divide(model, parts), player, learner, games, seed, self.explore, map
+        )
+        return self._learned(model, player, learner)
+
+    def _learner(self, model: Model, progress: float) -> Learner:
+        learning = self.learning
+        step = learning.step * (1 - progress * (1 - learning.anneal))
+        return new_learner(model, step, learning.td_lambda, learning.update == "normalised")
+
+    def _learned(self, model: Model, player: Player, learner: Learner) -> Model:
+        largest = model.scale * self.game.problem.max_points
+        refuse_divergence(player.weights, self.learning.step, largest)
         return learned(model, player, learner)
+
+    def teacher(self, model: Model, fixed: bool) -> Teacher:
+        dice, is_net = bool(self.game.problem.rolls), model.hidden is not None
+        cousins = not (fixed and dice and self.learning.depth == 1)
+        depth = self.learning.teacher_depth or ((1 if is_net else 2) if dice else 4)
+        turns = 16 if depth == 1 else 4
+        return Teacher(
+            model,
+            depth,
+            turns,
+            cousins,
+            0.06 if cousins else 0.025,
+            5.0 if cousins else 1.5 * turns,
+        )
+
+    def lessons(self, model: Model, teacher: Teacher, seed: int, games: range) -> Lessons:
+        return teach(self.game, model, teacher, self.explore, seed, games)
 
     def duel(self, child: Model, parent: Model, pairs: range, seed: int) -> Duel:
         game, depth = self.game, self.learning.depth

@@ -10,7 +10,10 @@ from scipy.special import stdtrit
 
 from gpfeatures.compiling import Floats, Ints
 from gpfeatures.model.model import Model
-from gpfeatures.problem.game import Observed
+from gpfeatures.parallel import Map
+from gpfeatures.problem.vocabulary import Observed
+from gpfeatures.tasks.lessons import Lessons
+from gpfeatures.tasks.teaching import Teacher
 
 
 def derive_seed(*parts: object) -> int:
@@ -54,13 +57,24 @@ class Duel:
         points, identities = zip(*((part.points, part.identities) for part in parts), strict=True)
         return Duel(np.concatenate(points), np.concatenate(identities))
 
+    @property
+    def _pairs(self) -> Floats:
+        pairs: Floats = self.points.reshape(-1, 2).mean(axis=1, dtype=np.float64)
+        return pairs
+
+    @property
+    def lead(self) -> float:
+        """The equity in standard errors."""
+        return float(
+            self.equity * len(self._pairs) / np.sqrt(self._pairs.var() * len(self._pairs) + 1)
+        )
+
     def summary(self, max_points: float) -> Match:
-        pairs = self.points.reshape(-1, 2).mean(axis=1, dtype=np.float64)
         # A replayed pair is not a new sample.
         distinct = 1 + int(np.count_nonzero(np.diff(np.sort(self.identities))))
         freedom = max(distinct - 1, 1)
         # One imagined pair, a point away, keeps a run of equal results from looking certain.
-        variance = (pairs.var() * distinct + 1) / freedom
+        variance = (self._pairs.var() * distinct + 1) / freedom
         margin = float(stdtrit(freedom, 0.975) * np.sqrt(variance / distinct))
         wins, losses = int((self.points > 0).sum()), int((self.points < 0).sum())
         games, equity = len(self.points), self.equity
@@ -82,3 +96,14 @@ class Task(Protocol):
 
     def examples(self, model: Model, seed: int) -> Observed:
         """A few thousand cases of the kind that the model meets."""
+
+    def teacher(self, model: Model, fixed: bool) -> Teacher:
+        """How this model best teaches: itself as it changes, or another while it is `fixed`."""
+
+    def lessons(self, model: Model, teacher: Teacher, seed: int, games: range) -> Lessons:
+        """What the teacher says of cases that the model meets."""
+
+    def train_divided(
+        self, model: Model, games: int, seed: int, progress: float, parts: int, map: Map
+    ) -> Model:
+        """Like `train`, with the features divided into parts that go through `map`."""

@@ -10,6 +10,7 @@ from gpfeatures.experiments.reports.page import Page, saturated
 from gpfeatures.experiments.reports.trees import draw_tree
 from gpfeatures.experiments.settings import Setup, recorded
 from gpfeatures.experiments.showing import show
+from gpfeatures.features.trees import leaves
 
 _LISTED, _DRAWN, _DRAWN_LEAVES = 30, 6, 5
 
@@ -25,7 +26,7 @@ def write_run_report(folder: Path, setup: Setup, state: State) -> None:
     small = [
         feature
         for feature in shown.features[:_LISTED]
-        if sum(not node.arity for node in structure.expanded[feature.name]) <= _DRAWN_LEAVES
+        if leaves(structure.expanded[feature.name]) <= _DRAWN_LEAVES
     ][:_DRAWN]
     if small:
         rows = (len(small) + 1) // 2
