@@ -4,6 +4,7 @@ from gpfeatures.engine.least_squares import lms
 from gpfeatures.errors import DivergenceError, InputError, ProblemError
 from gpfeatures.experiments.comparing import compare
 from gpfeatures.experiments.evolving import evolve
+from gpfeatures.experiments.exporting import export
 from gpfeatures.experiments.folder import load_logbook
 from gpfeatures.experiments.listing import moves
 from gpfeatures.experiments.matching import check, match
@@ -39,6 +40,7 @@ __all__ = [
     "combine",
     "compare",
     "evolve",
+    "export",
     "grown",
     "lms",
     "load_logbook",

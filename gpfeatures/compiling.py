@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import njit
+from numba import njit, types
 from numba.core.caching import FunctionCache
-from numba.core.types import unliteral
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -34,10 +33,10 @@ def kernel(function: Function) -> Function:
 
 
 def _inner(function: Function, forceinline: bool) -> Function:
-    compiled = njit(function, forceinline=forceinline, no_cpython_wrapper=True, **_OPTIONS)
+    compiled: Any = njit(function, forceinline=forceinline, no_cpython_wrapper=True, **_OPTIONS)
     typed = compiled.get_call_template
     # Left alone, numba compiles a function anew for each constant that is passed to it.
-    compiled.get_call_template = lambda args, kws: typed(tuple(map(unliteral, args)), kws)
+    compiled.get_call_template = lambda args, kws: typed(tuple(map(types.unliteral, args)), kws)
     return cast(Function, compiled)
 
 
@@ -56,7 +55,7 @@ def entry(function: Function) -> Function:
     """
     key = hashlib.sha256((_loop_sources() + function.__module__).encode()).hexdigest()[:16]
     function.__qualname__ += f"_{key}"
-    compiled = njit(function, nogil=True, forceinline=False, **_OPTIONS)
+    compiled: Any = njit(function, nogil=True, forceinline=False, **_OPTIONS)
     with suppress(RuntimeError):  # no writable folder anywhere: compile in each process
         compiled._cache = _Cache(function)
     return cast(Function, compiled)

@@ -1,7 +1,7 @@
 """Plug-ins of any kind: a `.py` file or an entry point."""
 
-import hashlib
 import linecache
+import re
 import sys
 import traceback
 from dataclasses import dataclass
@@ -11,6 +11,8 @@ from importlib.util import decode_source
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+import cloudpickle
 
 from gpfeatures.errors import InputError, unknown
 
@@ -55,10 +57,11 @@ def blame(error: BaseException, path: str) -> str:
 def _load(plugin: Plugin) -> Any:
     if plugin.source is None:
         return installed(plugin.group)[plugin.name].load()
-    module = ModuleType(f"gpfeatures_plugin_{hashlib.sha256(plugin.source).hexdigest()[:16]}")
+    module = ModuleType("gpfeatures_plugin_" + re.sub(r"\W", "_", Path(plugin.name).stem))
     module.__file__ = plugin.name
     folder = str(Path(plugin.name).parent)
     sys.modules[module.__name__] = module
+    cloudpickle.register_pickle_by_value(module)  # workers cannot import it
     sys.path.append(folder)  # so that it may import its neighbours
     try:
         lines = decode_source(plugin.source).splitlines(keepends=True)

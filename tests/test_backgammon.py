@@ -77,8 +77,9 @@ def test_the_bar_comes_first_and_a_closed_board_is_a_pass():
     assert names({25: 2, 6: 2}, {1: 2}, "31") == ["bar/22"]
 
 
-def test_bearing_off_with_a_hit_on_the_way():
-    assert names({2: 1}, {24: 1}, "21") == ["2/1*/off", "2/off"]
+def test_even_the_last_checker_plays_both_dice_if_it_can():
+    assert names({2: 1}, {24: 1}, "21") == ["2/1*/off"]
+    assert names({2: 1}, {24: 2}, "21") == ["2/off"]
 
 
 def test_the_first_roll_is_never_a_double(game):

@@ -105,7 +105,7 @@ def test_a_windows_recipe_sweeps_and_one_seed_gives_no_interval():
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("seeds", "seedz", "Did you mean 'seeds'"),
+        ("sweep", "sweeps", "Did you mean 'sweep'"),
         ("problem", "probelm", "Did you mean 'problem'"),
         ("features", "feature", "Did you mean 'features'"),
         ("500", '"many"', "games=many"),

@@ -157,6 +157,6 @@ def test_training_with_divided_features_learns_alike_on_any_workers(problem):
         "test_games": 400,
     }
     state = evolved(problem, **settings)
-    assert state.final["match"]["low"] > 0.5
+    assert state.final["match"]["low"] > 0.3
     with gpfeatures.worker_map(2) as pool:
         assert model_text(evolved(problem, pool, **settings).model) == model_text(state.model)

@@ -114,6 +114,8 @@ def test_compiled_code_is_kept_but_never_stale():
     nim("MOST = 2", "from limits import MOST")
     Path("limits.py").write_text("MOST = 2")
     assert [count_moves(), count_moves()] == [(2, True), (2, False)]
+    nim("MOST = 2", "from limits import MOST  # a comment changes nothing")
+    assert count_moves() == (2, False)
     Path("limits.py").write_text("MOST = 3")
     assert count_moves() == (3, True)
 

@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 from gpfeatures.errors import InputError, unknown
 
-_PLAYER = "a run folder, a model file or a built-in player (random, pubeval, material, ...)"
+_PLAYER = "a run folder, a model file or a built-in player (random, shipped, pubeval, ...)"
 _ARGUMENTS: dict[str, dict[str, Any]] = {
     "problem": {"help": "backgammon, checkers, tictactoe, an installed plug-in or a .py file"},
     "a": {"help": _PLAYER},
@@ -26,11 +26,12 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "--depth": {"type": int, "help": "plies of lookahead; 1, the default, is none"},
     "--depth-a": {"type": int, "help": "the lookahead of A alone"},
     "--depth-b": {"type": int, "help": "the lookahead of B alone"},
+    "--format": {"help": "python (the default; needs only numpy), sympy or latex"},
     "--second": {"action": "store_true", "help": "let the model move first"},
     "--seed": {"type": int, "help": "decides all chance"},
     "--workers": {"type": int, "help": "processes (default: the cores that may be used)"},
     "--hosts": {"metavar": "FILE", "help": "a SCOOP host file, or `slurm`, to work over SSH"},
-    "--out": {"metavar": "DIR", "help": "a new folder (default: under results/)"},
+    "--out": {"metavar": "PATH", "help": "where to write; it is never overwritten"},
     "--set": {
         "action": "extend",
         "nargs": "+",
@@ -53,6 +54,7 @@ _COMMANDS = {
         "problem a b --games --depth --depth-a --depth-b --seed --workers --set --json",
     ),
     "show": ("List a model's features.", "model --json"),
+    "export": ("Write a model as code or formulas.", "model --format --out --json"),
     "moves": (
         "List the moves of each line `POSITION [ROLL]` on standard input.",
         "problem --model --depth --set --json",
@@ -81,7 +83,7 @@ def parse_arguments(words: list[str]) -> dict[str, Any]:
             argument_default=argparse.SUPPRESS,
         )
         for argument in arguments.split():
-            number = {"metavar": "N"} if "type" in _ARGUMENTS[argument] else {}
+            number: dict[str, Any] = {"metavar": "N"} if "type" in _ARGUMENTS[argument] else {}
             command.add_argument(argument.rstrip("?"), **number, **_ARGUMENTS[argument])
     if words and not words[0].startswith("-") and words[0] not in _COMMANDS:
         raise unknown("command", words[0], _COMMANDS)

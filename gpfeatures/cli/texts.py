@@ -8,6 +8,7 @@ from pathlib import Path
 from gpfeatures.experiments.comparison import Comparison
 from gpfeatures.experiments.design import Plan
 from gpfeatures.experiments.evolving import Evolved
+from gpfeatures.experiments.exporting import Exported
 from gpfeatures.experiments.listing import Moves, RatedMove
 from gpfeatures.experiments.settings import Settings
 from gpfeatures.experiments.showing import Shown
@@ -91,6 +92,11 @@ def _(result: Checked) -> str:
         f"({result.positions:,} positions; at most {result.longest_game} plies and "
         f"{result.most_moves} moves)."
     )
+
+
+@describe.register
+def _(result: Exported) -> str:
+    return f"Wrote {result.out}" if result.out else result.text.rstrip()
 
 
 def settings_text() -> str:

@@ -86,9 +86,9 @@ def sparse_contrasts(
                 while differs:
                     lane = np.uint64(lowest_bit(differs))
                     differs &= differs - 1
-                    row = lane >> np.uint64(1)
-                    lists[row, lengths[row]] = 2 * column + 1 - (held >> np.int64(lane) & 1)
-                    lengths[row] += 1
+                    pair = lane >> np.uint64(1)
+                    lists[pair, lengths[pair]] = 2 * column + 1 - (held >> np.int64(lane) & 1)
+                    lengths[pair] += 1
         for row in range(BATCH):
             for i in range(lengths[row]):
                 entries[np.uint64(filled + i)] = lists[row, i]

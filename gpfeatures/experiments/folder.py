@@ -25,6 +25,7 @@ from gpfeatures.problem.game import Game
 from gpfeatures.strategies.ia import listing
 
 _CHECKPOINT_VERSION = 1
+_LEFT_BY_A_KILL = (".lock", ".settings.toml.partial")  # before a run had begun
 _MAX_BYTES = 1 << 30
 
 
@@ -47,7 +48,7 @@ class _Checkpoint(BaseModel):
 def refuse_used(out: PathLike | None) -> None:
     if out is None or not (path := Path(out)).exists():
         return
-    if not path.is_dir() or any(each.name != ".lock" for each in path.iterdir()):
+    if not path.is_dir() or any(each.name not in _LEFT_BY_A_KILL for each in path.iterdir()):
         resume = f", or go on with it: gpfeatures resume {path}" * (path / "settings.toml").exists()
         raise InputError(
             f"{path} already exists, and is never overwritten. Choose another --out{resume}"

@@ -48,10 +48,10 @@ def match(
         workers = 1
     with workers_for(workers, None, map) as pool, reporting(progress) as reporter:
         game = load_game(problem, options)
-        quick_check(game)
         with compile_faults(game):
-            play_match(game, RANDOM_PLAYER, RANDOM_PLAYER, 2, 0)
             first, second = find_player(game, a, depths[0]), find_player(game, b, depths[1])
+            quick_check(game)
+            play_match(game, RANDOM_PLAYER, RANDOM_PLAYER, 2, 0)  # so that workers need not compile
         return play_match(game, first, second, asked.games, asked.seed, pool, reporter.reached)
 
 

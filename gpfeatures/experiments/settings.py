@@ -120,6 +120,7 @@ class Settings(Growth, Learning):
         """Shrink the sizes that the user left alone, if they are too large for this many games."""
         sizes = {"curve_games": max(100, games / 200), "test_games": max(1_000, games / 10)}
         if not self.generations:
+            sizes["base_games"] = max(2, games / STAGES)
             share = games / _FEWEST_GENERATIONS / generation_games(self)
             for name in ("child_games", "duel_games", "confirm_games"):
                 sizes[name] = max(2, getattr(self, name) * share)

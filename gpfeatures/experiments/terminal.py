@@ -15,7 +15,7 @@ from gpfeatures.experiments.progress import reporting
 from gpfeatures.problem.checker import quick_check
 from gpfeatures.problem.contract import Position
 from gpfeatures.problem.game import Game, ProblemLike, load_game
-from gpfeatures.tasks.players import FROZEN, PlayerLike, find_player
+from gpfeatures.tasks.players import FROZEN, SHIPPED, PlayerLike, find_player, shipped_model
 
 _HINTS = 3
 _HELP = "Type a move, or: hint, moves, quit."
@@ -42,7 +42,7 @@ def play(
     with reporting(True):
         game = load_game(problem, options)
         quick_check(game)
-        rival = find_player(game, model or FROZEN, depth)
+        rival = find_player(game, model or (SHIPPED if shipped_model(game) else FROZEN), depth)
         named_moves(game, game.problem.start.copy(), 0, rival)
     say(f"You play {game.name} against {rival.label}. {_HELP}")
     rules, dice = game.problem, random.Random(seed)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from gpfeatures.features.operators import NEGATIONS
 from gpfeatures.features.trees import Tree, fold
 
-_NEGATIONS = {"NAND": "AND", "NOR": "OR", "XNOR": "XOR"}
 _DUALS = {"AND": "OR", "OR": "AND"}
 
 
@@ -29,8 +29,8 @@ def formula(tree: Tree, observables: Sequence[str]) -> str:
 def _applied(operator: str, *operands: _Term) -> _Term:
     if operator == "NOT":
         return _negation(operands[0])
-    if operator in _NEGATIONS:
-        return _negation(_applied(_NEGATIONS[operator], *operands))
+    if operator in NEGATIONS:
+        return _negation(_applied(NEGATIONS[operator], *operands))
     chained = (
         term.operands if term.operands and term.word == operator and not term.negated else (term,)
         for term in operands

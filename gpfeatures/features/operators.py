@@ -28,6 +28,7 @@ def negated(value: Any) -> Any:
     return not value if isinstance(value, int) else ~value
 
 
+NEGATIONS = {"NAND": "AND", "NOR": "OR", "XNOR": "XOR"}
 OPERATORS = {
     operator.name: operator
     for operator in (

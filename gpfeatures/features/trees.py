@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from deap import gp
 
@@ -11,7 +11,7 @@ from gpfeatures.features.operators import OPERATORS
 from gpfeatures.problem.vocabulary import Vocabulary
 
 Value = TypeVar("Value")
-Tree = gp.PrimitiveTree
+Tree: TypeAlias = gp.PrimitiveTree
 MAX_NODES = 255  # of a feature, with the features that it uses written out
 MAX_HEIGHT = 64  # likewise; `gp.compile` cannot nest much deeper
 

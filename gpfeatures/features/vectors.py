@@ -5,6 +5,7 @@ elements from the start of a contiguous array, and are not checked.
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -12,7 +13,7 @@ from numba import types
 from numba.extending import intrinsic as _intrinsic
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-intrinsic: Any = _intrinsic(prefer_literal=True)
+intrinsic: Callable[[Any], Callable[..., Any]] = _intrinsic(prefer_literal=True)
 _I32 = ir.IntType(32)
 
 

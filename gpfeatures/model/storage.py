@@ -92,7 +92,7 @@ def fit_to_game(model: Model, game: Game) -> Model:
     return replace(model, structure=structure)
 
 
-def _shortest(values: Floats) -> list[Any]:
+def shortest(values: Floats) -> list[Any]:
     """32-bit floats with no more digits than identify them."""
     numbers: list[Any] = values.astype(np.float32).astype(str).astype(float).tolist()
     return numbers
@@ -106,7 +106,7 @@ def _checksum(document: dict[str, Any]) -> str:
 
 def model_text(model: Model) -> str:
     structure, vocabulary = model.structure, model.structure.vocabulary
-    weights, activity = _shortest(model.weights + 0), _shortest(model.activity)
+    weights, activity = shortest(model.weights + 0), shortest(model.activity)
     phases = range(len(vocabulary.phases))
     document: dict[str, Any] = {
         "format": FORMAT,
@@ -223,11 +223,14 @@ def _model(stored: _Document) -> Model:
 
 def _features(stored: _Document) -> tuple[Feature, ...]:
     # For each leaf: its type, and its nodes and height when written out.
-    known = {f"x{i}": (bool, 1, 0) for i in range(len(stored.booleans))}
+    known: dict[str, tuple[type, int, int]] = {
+        f"x{i}": (bool, 1, 0) for i in range(len(stored.booleans))
+    }
     features = []
     for feature in stored.features:
         _require(feature.name not in known, f"two features are named {feature.name}")
-        nodes, stack = [], []
+        nodes = []
+        stack: list[tuple[type, int, int]] = []
         for word in reversed(feature.tree.split()):
             if operator := OPERATORS.get(word):
                 operands = [stack.pop() for _ in operator.takes if stack]

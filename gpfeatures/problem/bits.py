@@ -9,12 +9,12 @@ from numba.extending import intrinsic
 from gpfeatures.compiling import Array
 
 
-def _compiled(emit: Callable[[Any, Any], Any]) -> Callable[[int], int]:
-    @intrinsic
-    def instruction(typing_context: Any, word: Any) -> Any:
+def _compiled(emit: Callable[[Any, Any], Any]) -> Callable[[Any], int]:
+    def typed(typing_context: Any, word: Any) -> Any:
         return types.int64(types.int64), lambda _, builder, __, args: emit(builder, args[0])
 
-    return cast(Callable[[int], int], njit(lambda word: instruction(word)))
+    instruction = intrinsic(typed)
+    return cast(Callable[[Any], int], njit(lambda word: instruction(word)))
 
 
 def _defined_at_zero(word: Any) -> Any:

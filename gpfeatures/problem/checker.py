@@ -69,6 +69,10 @@ def _compile_fault(game: Game, error: Exception) -> ProblemError:
     text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
     places = re.findall(r'File "(.+?)", line (\d+)', text)
     places += re.findall(r"Raised from (.+?) \((\d+)\)", text)
+    if missing := re.search(r"name '(\w+)' is not defined", text):  # numba gives no line for it
+        source = enumerate((game.plugin.source or b"").splitlines(), 1)
+        uses = (n for n, line in source if re.search(rb"\b%s\b" % missing[1].encode(), line))
+        places += [(game.plugin.name, n) for n in uses]
     theirs = [(Path(f), n) for f, n in places if not Path(f).resolve().is_relative_to(_OWN_FILES)]
     where = f"{theirs[0][0].name}, line {theirs[0][1]}" if theirs else game.name
     lines = (line.strip() for line in text.splitlines())
@@ -140,7 +144,7 @@ class _Checker:
                 self.fail("moves() gives no move in an unfinished game; end it, or give a pass")
             self.most_moves = max(self.most_moves, count)
             results.append(self.out[:count].copy())
-        if not np.array_equal(*results):
+        if not np.array_equal(results[0], results[1]):
             self.fail("moves() is random, or leaves part of a row unwritten; write whole positions")
         if len({row.tobytes() for row in results[0]}) < count:
             self.fail("moves() gives the same position twice; give each once")

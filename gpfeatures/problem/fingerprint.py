@@ -25,7 +25,7 @@ def _parts(thing: object, seen: set[int]) -> Iterator[bytes]:
         if id(thing) not in seen and thing.__module__.partition(".")[0] not in _LIBRARIES:
             seen.add(id(thing))
             yield from _parts((thing.__code__, thing.__defaults__, _reached(thing)), seen)
-        yield thing.__name__.encode()
+        yield f"{thing.__module__}.{thing.__name__}".encode()  # cached code imports it by name
     elif isinstance(thing, CodeType):
         yield thing.co_code
         yield from _parts((thing.co_consts, thing.co_names), seen)

@@ -129,7 +129,7 @@ class Novelty:
 
     def _evaluated(self, tree: Any) -> Bools:
         try:
-            return fold(tree, self.values.__getitem__)
+            return np.asarray(fold(tree, self.values.__getitem__))
         except (AttributeError, IndexError, KeyError, TypeError):
             raise InputError(
                 f"The proposer gave {tree!r:.80}, which is not a tree on this problem's "

@@ -13,7 +13,8 @@ class RandomOperations(Strategy):
     def step(self, model: Model, turn: Turn) -> Step | None:
         if turn.index:
             return self.training_round(model, turn)
-        base = self.base_training(model, turn)
+        if not (base := self.base_training(model, turn)):
+            return None
         context = Context(base.model, self.task.examples(base.model, turn.seed), self.settings)
         model = grown(context, self.toolbox.propose, self.settings.features - len(model.features))
         return replace(base, model=model, memory={"base": base.model})

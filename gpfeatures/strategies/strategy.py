@@ -118,8 +118,10 @@ class Strategy:
         train = partial(self.task.train, model, seed=turn.seed, progress=turn.progress)
         return Step(average(list(self.toolbox.map(train, shares(games, settings.shards)))), games)
 
-    def base_training(self, model: Model, turn: Turn) -> Step:
+    def base_training(self, model: Model, turn: Turn) -> Step | None:
         games = min(turn.games, self.settings.base_games)
+        if games < self.settings.base_games and not turn.last:
+            return None
         return Step(self.task.train(model, range(games), turn.seed, turn.progress), games)
 
     def fresh_duel(self, child: Model, parent: Model, games: int, seed: int) -> Duel:

@@ -58,7 +58,8 @@ def divide(model: Model, parts: int) -> list[Player]:
 def summed_scores(game: Game, players: list[Player], positions: Array, map: Map) -> Floats:
     parts = np.array(list(map(partial(_partial_scores, game, positions), players)))
     finished = np.abs(parts[0]) > 1e20  # each share gives the whole score of a finished game
-    return np.where(finished, parts[0], parts.sum(axis=0))
+    sums: Floats = np.where(finished, parts[0], parts.sum(axis=0))
+    return sums
 
 
 def _partial_scores(game: Game, positions: Array, player: Player) -> Floats:

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from gpfeatures.compiling import Array
 from gpfeatures.engine.buffers import (
     MAX_DEPTH,
     Learner,
@@ -145,7 +146,8 @@ class GameTask:
         return self._positions(Contestant("model", model), seed)
 
     def _positions(self, player: Contestant, seed: int) -> Observed:
-        batches, count = [], 0
+        batches: list[Array] = []
+        count = 0
         while count < _EXAMPLES:
             pairs = range(16 * len(batches), 16 * len(batches) + 16)
             batches.append(play_pairs(self.game, player, player, pairs, seed, None, 0.2, 8192)[1])

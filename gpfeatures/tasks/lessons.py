@@ -138,13 +138,16 @@ class Regression:
         marks = np.random.default_rng(0).integers(1, 2**20, len(self.ends) - 1).astype(np.float32)
         return list(np.abs(self.slopes(marks)).round(2))
 
+    def _by_weight(self, by_tap: Floats) -> Floats:
+        return np.bincount(self.weight_of_tap, by_tap).astype(np.float64)
+
     def _signed_sums(self, by_lesson: Floats) -> Floats:
         sums = np.zeros(2 * len(self.shares))
         contrasts.column_sums(self.ends, self.entries, by_lesson, sums)
         return sums
 
     def weights(self, model: Model) -> Floats:
-        return model.weights.ravel()[self.cells].astype(np.float64)
+        return np.array(model.weights.ravel()[self.cells], np.float64)
 
     def by_column(self, values: Floats) -> Floats:
         """A value for each weight, laid out as a model's weights are."""
@@ -172,21 +175,19 @@ class Regression:
         )
         slopes = sums[::2] - sums[1::2]
         slopes[self.numeric] = (self.numbers * errors[:, None]).sum(axis=0, dtype=np.float64)
-        return Residuals(loss, errors, curvatures), np.bincount(
-            self.weight_of_tap, slopes * self.shares
-        )
+        return Residuals(loss, errors, curvatures), self._by_weight(slopes * self.shares)
 
     def diagonal(self, by_lesson: Floats) -> Floats:
         """For each weight, about the sum of `by_lesson` times its column's square."""
         sums = self._signed_sums(by_lesson)
         squares = sums[::2] + sums[1::2]
         squares[self.numeric] = (self.numbers**2 * by_lesson[:, None]).sum(axis=0, dtype=np.float64)
-        return np.bincount(self.weight_of_tap, squares * self.shares**2)
+        return self._by_weight(squares * self.shares**2)
 
     def slopes(self, by_lesson: Floats) -> Floats:
         """For each weight, the sum of `by_lesson` times its Boolean column."""
         sums = self._signed_sums(by_lesson)
-        return np.bincount(self.weight_of_tap, (sums[::2] - sums[1::2]) * self.shares)
+        return self._by_weight((sums[::2] - sums[1::2]) * self.shares)
 
     def into_columns(self) -> Callable[[int], tuple[Ints, Floats]]:
         """Give up the rows, for a function from a weight to its column's lessons and values."""
@@ -213,7 +214,7 @@ class Regression:
 
     def fit(self, model: Model, iterations: int) -> Fit:
         """Some iterations of L-BFGS, from the model's own weights."""
-        start, shares = self.weights(model), np.bincount(self.weight_of_tap, self.shares**2)
+        start, shares = self.weights(model), self._by_weight(self.shares**2)
         # Weights stay near where they were unless the lessons say otherwise; features fade.
         stay = _STAY * self.lessons.unit * shares
         fade = _FADE * self.lessons.unit * shares * (self.feature_numbers >= 0)

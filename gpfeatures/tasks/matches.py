@@ -15,6 +15,7 @@ from gpfeatures.problem.game import Game
 from gpfeatures.tasks.task import Duel, Match, shares
 
 _SHARD_PAIRS = 5_000
+_FAR_ABOVE_POINTS = 2.0**20  # lets scores that are not points pass the bound on values
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,11 @@ def move_values(game: Game, contestant: Contestant, position: Position, options:
     """What each move is worth to the mover."""
     values = np.zeros(len(options))
     if contestant.brain != RANDOM:
-        player = contestant.player()
+        player, baselines = contestant.player(), list(game.problem.baselines.values())
+        in_points = player.kind < 0 or baselines[player.kind].in_points
+        unit = 1.0 if in_points else _FAR_ABOVE_POINTS
+        player = player._replace(scale=player.scale * unit)
         work = workspace(game, player)
         game.loops("engine.playing").value_moves(player, work, position, options, values)
+        values *= unit
     return values

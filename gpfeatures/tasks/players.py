@@ -1,8 +1,9 @@
 """Turning a name, a file or a model into a contestant."""
 
+import os
 from dataclasses import replace
 from functools import cache
-from os import fspath
+from importlib.resources import files
 from pathlib import Path
 
 from gpfeatures.engine.buffers import MAX_DEPTH
@@ -10,12 +11,13 @@ from gpfeatures.errors import InputError, unknown
 from gpfeatures.files import PathLike
 from gpfeatures.model.model import Model
 from gpfeatures.model.storage import fit_to_game, load_model
+from gpfeatures.problem.checker import quick_check
 from gpfeatures.problem.game import Game
 from gpfeatures.tasks.game_task import GameTask, Learning
 from gpfeatures.tasks.matches import RANDOM_PLAYER, Contestant
 
 PlayerLike = PathLike | Model
-FROZEN = "frozen"
+FROZEN, SHIPPED = "frozen", "shipped"
 _STAGES, _STAGE_GAMES = 10, 1_000  # of training, for players that are made on demand
 
 
@@ -24,8 +26,8 @@ def find_player(game: Game, player: PlayerLike, depth: int = 1) -> Contestant:
         raise InputError(f"depth={depth} will not do: give 1 (no lookahead) to {MAX_DEPTH}.")
     if isinstance(player, Model):
         return Contestant("model", fit_to_game(player, game), depth)
-    problem, name = game.problem, fspath(player)
-    word = name.lower() if isinstance(player, str) else None
+    problem, name = game.problem, os.fspath(player)
+    word = name.lower() if isinstance(player, str) else ""
     if word == "random":
         return RANDOM_PLAYER
     for number, (label, baseline) in enumerate(problem.baselines.items()):
@@ -38,10 +40,23 @@ def find_player(game: Game, player: PlayerLike, depth: int = 1) -> Contestant:
             return Contestant(label, number, depth)
     if word == FROZEN or word in problem.presets:
         return Contestant(word, _trained(game, word), depth)
-    if not Path(name).exists():
-        names = ["random", FROZEN, *problem.baselines, *problem.presets]
+    if word == SHIPPED and (path := shipped_model(game)):
+        return Contestant(word, fit_to_game(load_model(path), game), depth)
+    if not os.path.exists(name):  # noqa: PTH110 (Path's raises on an overlong name)
+        names = [
+            "random",
+            FROZEN,
+            *[SHIPPED] * bool(shipped_model(game)),
+            *problem.baselines,
+            *problem.presets,
+        ]
         raise unknown(f"{game.name} player", name, names, ", or give a run folder or model file")
     return Contestant(Path(name).name, fit_to_game(load_model(name), game), depth)
+
+
+def shipped_model(game: Game) -> Path | None:
+    path = Path(str(files("gpfeatures.runs")), f"shipped-{game.plugin.name}.json")
+    return path if game.plugin.source is None and path.is_file() else None
 
 
 def yardstick(game: Game, opponent: PlayerLike | None, depth: int | None) -> Contestant:
@@ -55,6 +70,7 @@ def yardstick(game: Game, opponent: PlayerLike | None, depth: int | None) -> Con
 @cache
 def _trained(game: Game, name: str) -> Model:
     """A model with no features, after a short and always equal training."""
+    quick_check(game)
     preset = game.problem.presets.get(name, {})
     task = GameTask(
         game, Learning.checked({k: v for k, v in preset.items() if k in Learning.model_fields})

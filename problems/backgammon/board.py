@@ -153,7 +153,7 @@ def _restricted_moves(board: Board, landings: Points, high: int, low: int, out: 
             half = step(board, lowest_bit(firsts), die)
             firsts &= firsts - 1
             seconds = sources(half, landings, high + low - die)
-            if not both or not occupied(half) & IN_PLAY:
+            if not both:
                 count = _put_if_new(out, count, half)
             while seconds:
                 whole = step(half, lowest_bit(seconds), high + low - die)

@@ -81,11 +81,10 @@ def name_move(before: Position, roll: int, after: Position) -> str:
             path[-1:] = [path[-1], (target, hits)] if path[-1][1] else [(target, hits)]
     hit = {point for path in paths for point, hits in path if hits}
     words = []
-    for path, count in Counter(tuple(point for point, _ in path) for path in paths).items():
-        stars = ["*" * (i > 0 and point in hit) for i, point in enumerate(path)]
-        hit -= set(path[1:])
-        word = "/".join(f"{_NAMES.get(p, p)}{star}" for p, star in zip(path, stars, strict=True))
-        words.append(word + f"({count})" * (count > 1))
+    for stops, count in Counter(tuple(point for point, _ in path) for path in paths).items():
+        marked = (f"{_NAMES.get(p, p)}{'*' * (i > 0 and p in hit)}" for i, p in enumerate(stops))
+        words.append("/".join(marked) + f"({count})" * (count > 1))
+        hit -= set(stops[1:])
     return " ".join(words) or "pass"
 
 

@@ -1,0 +1,101 @@
+"""Kill a run's processes at random moments: `python -m gpfeatures.runs.kills [KILLS]`. Linux only.
+
+Each run is resumed until it ends, and must give the model of a run that was left alone, with no
+hang and no process left behind.
+"""
+
+import itertools
+import os
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+_COMMAND = [sys.executable, "-m", "gpfeatures"]
+_EVOLVE = "evolve tictactoe --method ia --games 1000000 --set test_games=2 curve_games=2"
+_VICTIMS = ("origin", "broker", "busy worker", "idle worker")
+_HANG_SECONDS = 120
+
+
+def _processes(folder: Path) -> dict[int, str]:
+    """The role of each living process that this folder's commands started."""
+    mark, found = f"GPFEATURES_KILLS={folder}\0".encode(), {}
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if mark in (process / "environ").read_bytes():
+                command = (process / "cmdline").read_text()
+                state, parent, *_ = (process / "stat").read_text().rpartition(")")[2].split()
+                role = "broker" if "parallel.coordinator" in command else ""
+                if "parallel.node" in Path("/proc", parent, "cmdline").read_text():
+                    role = "busy worker" if state == "R" else "idle worker"
+                found[int(process.name)] = role
+    return found
+
+
+def _start(folder: Path) -> subprocess.Popen[bytes]:
+    resumable = (folder / "settings.toml").exists()
+    words = ["resume", str(folder)] if resumable else [*_EVOLVE.split(), "--out", str(folder)]
+    return subprocess.Popen(
+        [*_COMMAND, *words, "--workers", "2"],
+        env=os.environ | {"GPFEATURES_KILLS": str(folder)},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
+
+
+def _kill(origin: subprocess.Popen[bytes], folder: Path, victim: str) -> bool:
+    """Kill a process in this role as soon as there is one, unless the run ends first."""
+    while origin.poll() is None:
+        roles = _processes(folder) | {origin.pid: "origin"}
+        for pid in (pid for pid, role in roles.items() if role == victim):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+                return True
+    return False
+
+
+def _wait(origin: subprocess.Popen[bytes], folder: Path) -> int:
+    status, deadline = origin.wait(_HANG_SECONDS), time.monotonic() + _HANG_SECONDS
+    while orphans := _processes(folder):
+        if time.monotonic() > deadline:
+            raise RuntimeError(f"Processes outlived their run: {orphans}")
+        time.sleep(0.05)
+    return status
+
+
+def trial_by_kills(wanted: int) -> Counter[str]:
+    """Count the kills of each kind. Raises if any run goes wrong."""
+    rng, victims, kills = random.Random(0), itertools.cycle(_VICTIMS), Counter[str]()
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in ("compiling", "alone"):
+            began, alone = time.monotonic(), Path(scratch, name)
+            _wait(_start(alone), alone)
+        seconds, victim = time.monotonic() - began, next(victims)
+        for folder in (Path(scratch, str(number)) for number in itertools.count()):
+            for attempt in itertools.count():
+                origin, killed = _start(folder), False
+                if kills.total() < wanted:
+                    time.sleep(rng.uniform(0, seconds) / (1 + attempt / 4))
+                    if killed := _kill(origin, folder, victim):
+                        kills[victim] += 1
+                        victim = next(victims)
+                if _wait(origin, folder) == 0:
+                    break
+                if not killed:
+                    raise RuntimeError(f"{folder.name} failed although nothing was killed.")
+            if (folder / "model.json").read_bytes() != (alone / "model.json").read_bytes():
+                raise RuntimeError("A run that was interrupted ended in another model.")
+            print(f"{kills.total()} of {wanted} kills", file=sys.stderr)
+            if kills.total() == wanted:
+                break
+    return kills
+
+
+if __name__ == "__main__":
+    counts = trial_by_kills(int(sys.argv[1]) if sys.argv[1:] else 100)
+    print(f"Every run ended in the same model, with no hang and no orphan: {dict(counts)}")
