@@ -77,7 +77,7 @@ class Settings(Growth, Learning):
     """The yardstick, which is only measured against: a player, or start."""
     opponent_depth: int | None = Field(None, ge=1, le=MAX_DEPTH)
     """The yardstick's lookahead."""
-    curve_games: Pairs = 1_000
+    curve_games: Pairs = 2_000
     """Fresh games for each point of the learning curve."""
     test_games: Pairs = 20_000
     """Fresh games that measure the final model."""
@@ -118,7 +118,7 @@ class Settings(Growth, Learning):
 
     def sized_for(self, games: int) -> Self:
         """Shrink the sizes that the user left alone, if they are too large for this many games."""
-        sizes = {"curve_games": max(100, games / 200), "test_games": max(1_000, games / 10)}
+        sizes = {"curve_games": max(100, games / 100), "test_games": max(1_000, games / 10)}
         if not self.generations:
             sizes["base_games"] = max(2, games / STAGES)
             share = games / _FEWEST_GENERATIONS / generation_games(self)

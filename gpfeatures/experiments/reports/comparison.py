@@ -40,7 +40,7 @@ def write_comparison_report(
     _write_tables(page, comparison, runs, matches)
     page.write(
         "comparison.html",
-        title=f"{next(iter(design.setups.values())).game.name}: {', '.join(runs)}",
+        title=f"{next(iter(design.setups.values())).game.name}: {' · '.join(runs)}",
         about=design.plan.about.split("\n\n"),
         comparison=comparison,
         costs={name: _costs(states) for name, states in runs.items()},

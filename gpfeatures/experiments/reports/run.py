@@ -69,9 +69,10 @@ def _draw_generations(axes: Axes, generations: Sequence[Record]) -> None:
     numbered = list(enumerate(generations, 1))
     children = [(i, equity) for i, record in numbered for equity in record["equities"]]
     axes.axhline(0, color="0.8", linewidth=1)
-    axes.plot(*zip(*children, strict=True), ".", color="0.7", markersize=3, label="each child")
+    if len(children) > len(generations):
+        axes.plot(*zip(*children, strict=True), ".", color="0.7", markersize=3, label="each child")
     best = [(i, max(record["equities"])) for i, record in numbered]
-    axes.plot(*zip(*best, strict=True), color="C3", label="best child (flattered by its selection)")
+    axes.plot(*zip(*best, strict=True), color="C3", label="best child, in the games that chose it")
     if fresh := [(i, record["fresh"]) for i, record in numbered if record["fresh"] is not None]:
         axes.plot(*zip(*fresh, strict=True), color="C0", label="that child, fresh games")
     axes.set(xlabel="generation", ylabel="points a game against the parent")
