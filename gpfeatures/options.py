@@ -39,9 +39,12 @@ class Options(BaseModel):
             raise InputError(message)
         name = str(fault["loc"][0])
         if fault["type"] == "extra_forbidden":
-            raise unknown("setting", name, cls.model_fields)
+            table = (
+                cls if len(fault["loc"]) == 1 else get_args(cls.model_fields[name].annotation)[0]
+            )
+            raise unknown("setting", str(fault["loc"][-1]), table.model_fields)
         if fault["type"] == "missing":
-            raise InputError(f"The setting {name!r} is missing. Add it.")
+            raise InputError(f"The setting {fault['loc'][-1]!r} is missing. Add it.")
         if fault["type"] == "multiple_of" and name.endswith("games"):
             message = "it should be even, as each game is played from both seats"
         raise InputError(f"{name}={str(given[name])[:60]} will not do: {message}.")

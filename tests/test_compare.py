@@ -109,6 +109,7 @@ def test_a_windows_recipe_sweeps_and_one_seed_gives_no_interval():
         ("problem", "probelm", "Did you mean 'problem'"),
         ("features", "feature", "Did you mean 'features'"),
         ("500", '"many"', "games=many"),
+        ("[sweep]", "[[published]]\nsorce = 1\n[sweep]", "Did you mean 'source'"),
         ("500", "true", "games=True"),
         ("[2, 5]", "2", "sweep="),
         ('"rgo"', "rgo", "line 3"),

@@ -8,8 +8,9 @@ import pytest
 from helpers import COMMAND, QUICK, evolved
 
 import gpfeatures
-from gpfeatures.experiments import evolving
+from gpfeatures.experiments import comparing, evolving
 from gpfeatures.experiments import folder as folders
+from gpfeatures.experiments.settings import prepare
 from gpfeatures.model.storage import model_text
 from gpfeatures.problem.game import load_game
 from gpfeatures.tasks.divided import divide, summed_scores
@@ -66,6 +67,7 @@ def test_a_finished_run_takes_more_budget_and_still_replays(more):
     assert gpfeatures.resume("run", workers=1).games == 2_000
     longer = gpfeatures.resume("run", workers=1, **more)
     assert longer.games >= 2_000 + more.get("games", 1)
+    assert Path("run/model-2000.json").read_text() == model_text(first.model)
     assert longer.model.formulas == first.model.formulas
     assert model_bytes(gpfeatures.run("run", workers=1).out) == model_bytes("run")
 
@@ -114,7 +116,13 @@ def test_a_full_disk_leaves_a_folder_that_resumes(cli, monkeypatch):
         )
     assert result.status == 1
     assert "No space left" in result.err and "gpfeatures resume run" in result.err
-    assert 0 < folders.load_state(Path("run"), load_game("tictactoe")).games < 5_000
+    assert (
+        0
+        < folders.load_state(
+            Path("run"), prepare({"problem": "tictactoe", "method": "rgo", "games": 5_000})
+        ).games
+        < 5_000
+    )
     gpfeatures.resume("run", workers=1)
     assert model_bytes("run").decode() == model_text(
         evolved("tictactoe", method="rgo", games=5_000).model
@@ -160,3 +168,39 @@ def test_training_with_divided_features_learns_alike_on_any_workers(problem):
     assert state.final["match"]["low"] > 0.3
     with gpfeatures.worker_map(2) as pool:
         assert model_text(evolved(problem, pool, **settings).model) == model_text(state.model)
+
+
+def test_a_comparison_checkpoints_its_unfinished_runs(monkeypatch):
+    settings = {"methods": "ia", "seeds": 2, "games": 600, "test_games": 20}
+    whole = gpfeatures.compare("tictactoe", workers=1, **settings)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(comparing, "_SLICE_SECONDS", -1)
+        gpfeatures.compare("tictactoe", out="run", map=stopping_after(9), **settings)
+    assert "generation" in Path("run/1-ia/seed-1/log.jsonl").read_text()
+    assert gpfeatures.resume("run", workers=1).methods == whole.methods
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("games = 300", "games = 900"), ("step = 0.5", "step = 1")]
+)
+def test_resume_refuses_settings_that_are_not_the_checkpoints(old, new):
+    gpfeatures.evolve("tictactoe", method="none", games=300, out="run", workers=1, **QUICK)
+    recipe = Path("run/settings.toml")
+    recipe.write_text(recipe.read_text().replace(old, new))
+    with pytest.raises(gpfeatures.InputError, match="not what it was"):
+        gpfeatures.resume("run", workers=1)
+    Path("run/checkpoint.npz").unlink()
+    with pytest.raises(gpfeatures.InputError, match="would be lost"):
+        gpfeatures.resume("run", workers=1)
+
+
+def test_a_replay_has_the_same_players_whatever_folders_are_called():
+    small = {"method": "none", "games": 300, "workers": 1, "curve_games": 2}
+    for name in ("perfect", "earlier"):
+        gpfeatures.evolve("tictactoe", out=name, **small)
+    first = gpfeatures.evolve("tictactoe", opponent="perfect", start="earlier", out="run", **small)
+    again = gpfeatures.run("run", workers=1)
+    assert (again.equity, model_bytes(again.out)) == (first.equity, model_bytes("run"))
+    gpfeatures.resume("earlier", games=100, workers=1)
+    with pytest.raises(gpfeatures.InputError, match="The start of run is not what it was"):
+        gpfeatures.resume("run", workers=1)

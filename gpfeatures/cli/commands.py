@@ -18,7 +18,7 @@ from gpfeatures.problem.game import load_game
 from gpfeatures.tasks.players import find_player
 
 _TAKE_SETTINGS = ("evolve", "compare", "run")
-_NOT_SETTINGS = ("map", "progress", "recipe")
+_NOT_SETTINGS = ("hosts", "map", "out", "progress", "recipe", "workers")
 
 
 def execute(arguments: dict[str, Any]) -> None:
@@ -27,6 +27,8 @@ def execute(arguments: dict[str, Any]) -> None:
         key, value = parse_assignment(text)
         if key in _NOT_SETTINGS or (key != "options" and command not in _TAKE_SETTINGS):
             raise InputError(f"{command} has no setting {key!r}. See `gpfeatures {command} -h`.")
+        if key == "options" and not isinstance(value, dict):
+            raise InputError("Name the problem's option, as in options.size=7.")
         if key in arguments and not isinstance(value, dict):
             raise InputError(f"{key} is given twice. Give it once.")
         arguments |= merged({key: arguments.get(key)}, {key: value})

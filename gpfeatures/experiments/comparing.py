@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections import deque
+import time
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +19,7 @@ from gpfeatures.experiments.design import Design, design_comparison
 from gpfeatures.experiments.evolution import Evolution, State, load_loops, sized, warm_up
 from gpfeatures.experiments.evolving import resumable, run_to_end, workers_for
 from gpfeatures.experiments.progress import Reporter, reporting
-from gpfeatures.experiments.settings import Setup
+from gpfeatures.experiments.settings import SIZES, Setup
 from gpfeatures.files import PathLike
 from gpfeatures.parallel import Map
 from gpfeatures.problem.game import Game
@@ -27,6 +27,7 @@ from gpfeatures.tasks.matches import Contestant, play_match
 from gpfeatures.tasks.task import Match, derive_seed
 
 Job = tuple[Setup, State]
+_SLICE_SECONDS = 90.0
 
 
 def compare(
@@ -78,51 +79,68 @@ def carry_on_comparing(
 def _finished_runs(
     folder: Path, design: Design, rates: dict[str, float], map: Map, reporter: Reporter
 ) -> dict[str, list[State]]:
-    states: dict[tuple[str, int], State] = {}
-    jobs: dict[tuple[str, int, Path], Job] = {}
-    for seed, (number, (name, setup)) in itertools.product(
-        range(design.plan.seeds), enumerate(design.setups.items(), 1)
-    ):
+    runs: dict[tuple[str, int], tuple[Path, Job]] = {}
+    numbered = list(enumerate(design.setups.items(), 1))
+    for seed, (number, (name, setup)) in itertools.product(range(design.plan.seeds), numbered):
         place = folder / f"{number}-{re.sub(r'[^A-Za-z0-9]+', '-', name)[:60]}" / f"seed-{seed}"
-        own_seed = derive_seed(setup.settings.seed, name, seed)
-        setup = replace(setup, settings=setup.settings.model_copy(update={"seed": own_seed}))
-        state = folders.load_state(place, setup.game)
-        if state and state.finished(setup.settings) and (place / "settings.toml").exists():
-            states[name, seed] = state
+        setup = _with(setup, seed=derive_seed(setup.settings.seed, name, seed))
+        if state := folders.load_state(place, setup):
+            setup = _with(setup, **{key: state.origin[key] for key in SIZES})
         else:
-            state = state or State(setup.first_model(), rate=rates[name])
-            jobs[name, seed, place] = sized(setup, rates[name]), state
+            setup, state = sized(setup, rates[name]), State(setup.first_model(), rate=rates[name])
+        runs[name, seed] = place, (setup, state)
 
-    reporter.say(f"{len(jobs)} runs to go, in {folder}")
-    # A lone seed cannot fill the workers by itself, so its steps go to them instead.
-    results: Iterable[State] = (
-        (
-            run_to_end(place, Evolution(setup, map, by_cpu_time=True), state, reporter)
-            for (_, _, place), (setup, state) in jobs.items()
+    def unfinished() -> list[tuple[str, int]]:
+        return [
+            key
+            for key, (place, (setup, state)) in runs.items()
+            if not (state.finished(setup.settings) and (place / "settings.toml").exists())
+        ]
+
+    done = len(runs) - len(unfinished())
+    reporter.say(f"{len(runs) - done} runs to go, in {folder}")
+    while keys := unfinished():
+        pending = [runs[key] for key in keys]
+        # A lone seed cannot fill the workers by itself, so its steps go to them instead.
+        states: Iterable[State] = (
+            (
+                run_to_end(place, Evolution(setup, map, by_cpu_time=True), state, reporter)
+                for place, (setup, state) in pending
+            )
+            if design.plan.seeds == 1
+            else map(_advance, [job for _, job in pending])
         )
-        if design.plan.seeds == 1
-        else map(_finish, jobs.values())
-    )
-    for done, (((name, seed, place), job), state) in enumerate(
-        zip(jobs.items(), results, strict=True), 1
-    ):
-        folders.save_result(place, job[0].settings, state)
-        states[name, seed] = state
-        reporter.reached(done / len(jobs))
-        reporter.say(
-            f"{done}/{len(jobs)}  {name}, seed {seed}: {state.final['match']['equity']:+.3f}"
-        )
+        for (name, seed), (place, (setup, _)), state in zip(keys, pending, states, strict=True):
+            runs[name, seed] = place, (setup, state)
+            if not state.finished(setup.settings):
+                folders.save_state(place, state)
+                reporter.say(f"{name}, seed {seed}: {state.games:,} games so far")
+                continue
+            folders.save_result(place, setup.settings, state)
+            reporter.reached((done := done + 1) / len(runs))
+            equity = state.final["match"]["equity"]
+            reporter.say(f"{done}/{len(runs)}  {name}, seed {seed}: {equity:+.3f}")
     return {
-        name: [states[name, seed] for seed in range(design.plan.seeds)] for name in design.setups
+        name: [runs[name, seed][1][1] for seed in range(design.plan.seeds)]
+        for name in design.setups
     }
 
 
-def _finish(job: Job) -> State:
+def _with(setup: Setup, **changes: Any) -> Setup:
+    return replace(setup, settings=setup.settings.model_copy(update=changes))
+
+
+def _advance(job: Job) -> State:
+    """Go on with a run until it ends, or until it is time to send back a checkpoint."""
     setup, state = job
     load_loops(setup, setup.first_model())
-    return deque(
-        itertools.chain([state], Evolution(setup, map, by_cpu_time=True).run(state)), maxlen=1
-    )[0]
+    due = time.monotonic() + _SLICE_SECONDS
+    states = Evolution(setup, map, by_cpu_time=True).run(state)
+    for later in states:
+        state = later
+        if time.monotonic() > due:
+            break
+    return state
 
 
 def _cross_play(

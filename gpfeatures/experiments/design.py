@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,14 @@ from pydantic import Field
 
 from gpfeatures.errors import InputError, unknown
 from gpfeatures.experiments.recipes import merged, method_settings
-from gpfeatures.experiments.settings import Settings, Setup, plain_settings, prepare
+from gpfeatures.experiments.settings import (
+    BUDGETS,
+    Settings,
+    Setup,
+    plain_settings,
+    prepare,
+    with_absolute_players,
+)
 from gpfeatures.options import Options, Pairs
 
 MAX_METHODS = 50
@@ -41,6 +48,18 @@ class Plan(Options):
     published: list[Published] = Field([])
     """Figures from elsewhere, to show beside ours."""
 
+    @property
+    def tables(self) -> list[dict[str, Any]]:
+        return [method_settings(m) if isinstance(m, str) else dict(m) for m in self.methods]
+
+    def refuse_overridden(self, keys: Iterable[str]) -> None:
+        """Stop at a setting for all methods that some method's own would hide."""
+        own = {key for table in (*self.tables, self.sweep) for key in table}
+        for key in own.union(BUDGETS if own & set(BUDGETS) else ()) & set(keys) - {"method"}:
+            raise InputError(
+                f"The methods set their own `{key}` or budget. Change it in the recipe."
+            )
+
 
 @dataclass(frozen=True)
 class Design:
@@ -49,12 +68,16 @@ class Design:
     setups: dict[str, Setup]  # by the name in the report
 
     def recorded(self) -> dict[str, Any]:
-        plan = self.plan.model_dump(exclude_defaults=True)
-        return self.shared | {"methods": self.plan.methods, "seeds": self.plan.seeds} | plan
+        game = next(iter(self.setups.values())).game
+        plan = self.plan.model_dump(exclude_defaults=True) | {"seeds": self.plan.seeds}
+        plan["methods"] = [with_absolute_players(game, each) for each in self.plan.tables]
+        if self.plan.sweep:
+            plan["sweep"] = with_absolute_players(game, self.plan.sweep)
+        return with_absolute_players(game, self.shared) | plan
 
 
 def is_comparison(settings: Mapping[str, Any]) -> bool:
-    return any(key in Plan.model_fields for key in settings)
+    return any(key in settings for key in ("methods", "seeds", "sweep"))
 
 
 def design_comparison(given: Mapping[str, Any]) -> Design:
@@ -77,8 +100,8 @@ def design_comparison(given: Mapping[str, Any]) -> Design:
         raise InputError(f"That makes {count} methods to compare. Give from 1 to {MAX_METHODS}.")
 
     setups: dict[str, Setup] = {}
-    for entry, *values in itertools.product(plan.methods, *plan.sweep.values()):
-        own = method_settings(entry) if isinstance(entry, str) else dict(entry)
+    for entry, *values in itertools.product(plan.tables, *plan.sweep.values()):
+        own = dict(entry)
         swept = dict(zip(plan.sweep, values, strict=True))
         for key in (own | swept).keys() & {"problem", "options", "opponent", "opponent_depth"}:
             raise InputError(f"`{key}` must be the same for all methods. Set it once, for all.")

@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
 from typing import Any
 
 from gpfeatures.errors import InputError
@@ -30,6 +29,7 @@ class State:
 
     model: Model
     memory: Memory = field(default_factory=dict)
+    origin: Record = field(default_factory=dict)
     steps: int = 0
     games: int = 0
     seconds: float = 0.0
@@ -86,13 +86,12 @@ def completed_work(settings: Settings, state: State) -> Settings:
     """The settings that repeat a finished run, whatever the clock does."""
     if not any(leg.seconds for leg in settings.legs):
         return settings
-    marks, stops = iter(state.marks), iter(state.stops)
-    return settings.with_legs(
-        [
-            Leg(stages=list(islice(marks, len(leg))), stops=list(islice(stops, len(leg))))
-            for leg in settings.legs
-        ]
-    )
+    legs, first = [], 0
+    for leg in settings.legs:
+        part = slice(first, first := first + len(leg))
+        done = Leg(stages=list(state.marks[part]), stops=list(state.stops[part]))
+        legs.append(done if leg.seconds else leg)
+    return settings.with_legs(legs)
 
 
 def _with_cpu_time(function: Callable[[Any], Any], item: Any) -> tuple[Any, int, float]:
@@ -111,6 +110,7 @@ class Evolution:
         self.yardstick = setup.yardstick()
 
     def run(self, state: State) -> Iterator[State]:
+        state = replace(state, origin=self.setup.origin())
         if not state.log:
             state = self._measured(state, "curve")
         first_stage = 0
@@ -135,7 +135,7 @@ class Evolution:
             else:
                 mark = leg.stages[stage]
             state = replace(state, marks=(*state.marks, mark))
-        began = state
+        games_before, seconds_before = state.games, state.leg_seconds
         while (allowed := state.marks[-1] - state.games) > 0:
             if state.leg_seconds >= deadline or (leg.stops and state.games >= leg.stops[stage]):
                 break
@@ -145,11 +145,13 @@ class Evolution:
             if not (stepped := self._step(state, turn)):
                 break
             yield (state := stepped)
-        if state.games > began.games:
-            spent = max(state.leg_seconds - began.leg_seconds, 1e-6)
-            state = replace(state, rate=(state.games - began.games) / spent)
+        if state.games > games_before:
+            spent = max(state.leg_seconds - seconds_before, 1e-6)
+            state = replace(state, rate=(state.games - games_before) / spent)
         if state.games > state.records("curve")[-1]["games"]:
-            state = self._measured(state, "curve")
+            began, state = time.perf_counter(), self._measured(state, "curve")
+            if not self.by_cpu_time:  # a budget of wall time pays for its curve too
+                state = replace(state, leg_seconds=state.leg_seconds + time.perf_counter() - began)
         kept = {
             name: each
             for name, each in state.memory.items()

@@ -59,7 +59,7 @@ def resumable(folder: Path) -> Iterator[None]:
         yield
     except BaseException as error:
         if not isinstance(error, InputError):
-            error.add_note(f"The work so far is saved. Go on with: gpfeatures resume {folder}")
+            error.add_note(f"Go on from the last checkpoint with: gpfeatures resume {folder}")
         raise
 
 

@@ -17,11 +17,10 @@ from pydantic import BaseModel, ConfigDict
 from gpfeatures.errors import InputError
 from gpfeatures.experiments.evolution import State, completed_work
 from gpfeatures.experiments.recipes import recipe_text
-from gpfeatures.experiments.settings import Settings, recorded
+from gpfeatures.experiments.settings import SIZES, Settings, Setup, recorded
 from gpfeatures.files import PathLike, read_text, replacing, write_whole
 from gpfeatures.model.model import Model
 from gpfeatures.model.storage import fit_to_game, model_text, parse_model, save_model
-from gpfeatures.problem.game import Game
 from gpfeatures.strategies.ia import listing
 
 _CHECKPOINT_VERSION = 1
@@ -32,6 +31,7 @@ _MAX_BYTES = 1 << 30
 class _Checkpoint(BaseModel):
     model_config = ConfigDict(extra="forbid")
     version: int
+    origin: dict[str, Any]
     model: str
     memory: dict[str, str]
     steps: int
@@ -125,21 +125,36 @@ def save_result(folder: Path, settings: Settings, state: State) -> None:
     save_settings(folder, recorded(completed_work(settings, state)))
 
 
-def load_state(folder: Path, game: Game) -> State | None:
+def load_state(folder: Path, setup: Setup) -> State | None:
     """The last checkpoint, if the run got as far as one."""
     if not (path := folder / "checkpoint.npz").exists():
+        if (folder / "model.json").exists():
+            raise InputError(
+                f"{folder} has a model but no checkpoint, and the model would be lost. "
+                f"Start a new run from it, with --start {folder}"
+            )
         return None
     try:
         with np.load(path, allow_pickle=False) as file:
             arrays = dict(file)
         stored = dict(_Checkpoint.model_validate_json(arrays["state"].tobytes()))
     except (ValueError, KeyError, EOFError, BadZipFile):
-        raise InputError(f"{path} is damaged. Delete it to run again from the start.") from None
+        raise InputError(
+            f"{path} is damaged. Repeat the run with: gpfeatures run {folder}"
+        ) from None
     if stored.pop("version") != _CHECKPOINT_VERSION:
         raise InputError(f"{path} is from a later gpfeatures. Upgrade to resume it.")
 
+    now = setup.origin()
+    now["budget"] = now["budget"][: len(stored["origin"].get("budget", ()))]  # it may have grown
+    for key, then in stored["origin"].items():
+        if now.get(key) != then and (key not in SIZES or key in setup.settings.model_fields_set):
+            raise InputError(
+                f"The {key} of {folder} is not what it was. Restore it, or start a new run."
+            )
+
     def model(text: str, name: str = "") -> Model:
-        loaded = fit_to_game(parse_model(text, str(path)), game)
+        loaded = fit_to_game(parse_model(text, str(path)), setup.game)
         return replace(loaded, hidden=arrays.get(f"hidden:{name}"))
 
     stored["model"] = model(stored["model"])

@@ -10,12 +10,11 @@ from typing import Any
 import tomli_w
 
 from gpfeatures.errors import InputError, unknown
+from gpfeatures.experiments.settings import BUDGETS, PLAYER_KEYS
 from gpfeatures.files import PathLike, read_text
 
 MAX_BYTES = 1 << 20
-BUDGETS = ("games", "seconds", "generations", "plan")
 _CODE_KEYS = ("problem", "method", "proposer")
-_PLAYER_KEYS = ("start", "partner", "opponent")
 
 
 def shipped_recipes() -> dict[str, Path]:
@@ -55,18 +54,20 @@ def recipe_text(settings: Mapping[str, Any]) -> str:
 
 
 def anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
-    """The settings with each file that they name as an absolute path."""
+    """The settings with each path as an absolute one. A bare word is a name, not a path."""
 
-    def names_a_file(player: str) -> bool:
-        is_word = player.isalnum() and len(player) < 100
-        return not is_word or (folder / player / "model.json").exists()
+    def absolute(key: str, value: Any) -> Any:
+        if key == "sweep" and isinstance(value, dict):
+            return anchored(value, folder)
+        if isinstance(value, list) and key in (*_CODE_KEYS, *PLAYER_KEYS):
+            return [absolute(key, each) for each in value]
+        if not isinstance(value, str):
+            return value
+        is_code = key in _CODE_KEYS and value.lower().endswith(".py")
+        is_model = key in PLAYER_KEYS and ("/" in value or value.lower().endswith(".json"))
+        return str((folder / Path(value).expanduser()).absolute()) if is_code or is_model else value
 
-    result = dict(settings)
-    for key, value in settings.items():
-        is_code = key in _CODE_KEYS and isinstance(value, str) and value.lower().endswith(".py")
-        is_model = key in _PLAYER_KEYS and isinstance(value, str) and names_a_file(value)
-        if is_code or is_model:
-            result[key] = str((folder / Path(value).expanduser()).absolute())
+    result = {key: absolute(key, value) for key, value in settings.items()}
     if isinstance(methods := result.get("methods"), list):
         entries = (method_settings(each) if isinstance(each, str) else each for each in methods)
         result["methods"] = [anchored(e, folder) if isinstance(e, dict) else e for e in entries]

@@ -11,9 +11,17 @@ from gpfeatures.experiments.design import design_comparison, is_comparison
 from gpfeatures.experiments.evolution import State, warm_up
 from gpfeatures.experiments.evolving import Evolved, carry_on, evolve, workers_for
 from gpfeatures.experiments.progress import reporting
-from gpfeatures.experiments.recipes import BUDGETS, find_recipe, merged, read_recipe
-from gpfeatures.experiments.settings import Leg, Settings, plain_settings, prepare, recorded
+from gpfeatures.experiments.recipes import find_recipe, merged, read_recipe
+from gpfeatures.experiments.settings import (
+    BUDGETS,
+    Leg,
+    Settings,
+    plain_settings,
+    prepare,
+    recorded,
+)
 from gpfeatures.files import PathLike
+from gpfeatures.model.storage import save_model
 from gpfeatures.parallel import Map
 
 _ARGUMENTS = {"out", "workers", "hosts", "map", "progress"}
@@ -27,11 +35,13 @@ def run(recipe: PathLike, **changes: Any) -> Evolved | Comparison:
         raise InputError(f"`{key}` does not belong in a recipe. Give --{key} to the command.")
     arguments = {key: changes.pop(key) for key in changes.keys() & _ARGUMENTS}
     settings = merged(written, plain_settings(changes))
-    if "problem" not in settings and not is_comparison(settings):
-        Settings.checked(settings)  # names the misspelt key, or the missing one
-    if "problem" not in settings:
-        design_comparison(settings)
-    return (compare if is_comparison(settings) else evolve)(**settings, **arguments)
+    if is_comparison(settings):
+        design_comparison(settings).plan.refuse_overridden(plain_settings(changes))
+        return compare(**settings, **arguments)
+    settings.pop("about", None)
+    if "problem" not in settings or settings.keys() - Settings.model_fields.keys():
+        design_comparison(settings)  # names a misspelt key, be it a comparison's
+    return evolve(**settings, **arguments)
 
 
 def resume(
@@ -63,26 +73,20 @@ def resume(
             return carry_on_comparing(path, design, rates, pool, reporter)
         setup = prepare(_extended(written, legs))
         rate = warm_up(setup)
-        state = folders.load_state(path, setup.game) or State(setup.first_model(), rate=rate)
+        state = folders.load_state(path, setup)
+        if state and legs and state.finished(prepare(written).settings):
+            save_model(state.model, path / f"model-{state.games}.json")  # more is not always better
         folders.save_settings(path, recorded(setup.settings))
-        return carry_on(path, setup, state, pool, reporter)
+        return carry_on(path, setup, state or State(setup.first_model(), rate=rate), pool, reporter)
 
 
 def _extended(written: dict[str, Any], more: list[dict[str, Any]]) -> dict[str, Any]:
     if not more:
         return written
     if is_comparison(written):
-        setups = design_comparison(written).setups.values()
-        if (
-            any(
-                key in each
-                for key in BUDGETS
-                for each in [*written["methods"], written.get("sweep", {})]
-            )
-            or len({str(setup.settings.legs) for setup in setups}) > 1
-        ):
-            raise InputError("These methods have budgets of their own. Run the recipe afresh.")
-        legs = next(iter(setups)).settings.legs
+        design = design_comparison(written)
+        design.plan.refuse_overridden(BUDGETS[:1])
+        legs = next(iter(design.setups.values())).settings.legs
     else:
         legs = prepare(written).settings.legs
     return merged(written, {"plan": [leg.model_dump(exclude_defaults=True) for leg in legs] + more})

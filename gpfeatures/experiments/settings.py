@@ -1,8 +1,10 @@
 """Every setting of a run, and what they resolve to."""
 
+import hashlib
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from os import PathLike, fspath
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
@@ -11,18 +13,22 @@ from gpfeatures.engine.buffers import MAX_DEPTH
 from gpfeatures.errors import InputError, unknown
 from gpfeatures.model.model import Model
 from gpfeatures.options import Games, Options, Pairs, Seed
+from gpfeatures.plugins import Plugin
 from gpfeatures.problem.game import Game, load_game
 from gpfeatures.strategies.ia import generation_games
 from gpfeatures.strategies.methods import Method
 from gpfeatures.strategies.strategy import Growth
 from gpfeatures.tasks.game_task import GameTask, Learning
 from gpfeatures.tasks.matches import Contestant
-from gpfeatures.tasks.players import find_player, yardstick
+from gpfeatures.tasks.players import built_in_players, find_player, yardstick
 from gpfeatures.tasks.task import derive_seed
 
 DEFAULT_GAMES = 200_000
 STAGES = 20
 START = "start"  # as an opponent: the model that the run began with
+PLAYER_KEYS = ("start", "partner", "opponent")
+BUDGETS = ("games", "seconds", "generations", "plan")
+SIZES = ("base_games", "child_games", "duel_games", "confirm_games", "curve_games", "test_games")
 Seconds = Annotated[float, Field(gt=0, le=1e8)]
 _FORM = ("inputs", "link", "scale", "symmetry", "spread")  # a starting model brings its own
 _FEWEST_GENERATIONS = 8
@@ -60,7 +66,7 @@ class Settings(Growth, Learning):
     games: Games | None = None
     """The budget: every game of training and selection."""
     seconds: Seconds | None = None
-    """Or a budget of time, without compiling and measuring."""
+    """Or a budget of time, between compiling and the final measurement."""
     generations: int | None = Field(None, ge=1, le=10**6)
     """Or a budget of as many games as this many generations of IA take."""
     plan: list[Leg] = Field([], max_length=1_000)
@@ -118,7 +124,8 @@ class Settings(Growth, Learning):
 
     def sized_for(self, games: int) -> Self:
         """Shrink the sizes that the user left alone, if they are too large for this many games."""
-        sizes = {"curve_games": max(100, games / 100), "test_games": max(1_000, games / 10)}
+        measured = games / 3 if self.legs[0].seconds else games  # features will slow it down
+        sizes = {"curve_games": max(100, measured / 100), "test_games": max(1_000, measured / 10)}
         if not self.generations:
             sizes["base_games"] = max(2, games / STAGES)
             share = games / _FEWEST_GENERATIONS / generation_games(self)
@@ -154,6 +161,25 @@ class Setup:
             outside.append(f"{settings.experience}: {self.task.partner.name}")
         return replace(model, influences=tuple(dict.fromkeys([*model.influences, *outside])))
 
+    def origin(self) -> dict[str, Any]:
+        """What a checkpoint must share with the run that takes it up. Files count by content."""
+        partner, opponent = (p.brain if p else None for p in (self.task.partner, self.opponent))
+        plugins = {
+            "problem": self.game.plugin,
+            "method": self.method.strategy,
+            "proposer": self.method.proposer,
+        }
+        contents = {
+            key: each.source for key, each in plugins.items() if isinstance(each, Plugin)
+        } | {
+            key: each.weights.tobytes()
+            for key, each in zip(PLAYER_KEYS, (self.start, partner, opponent), strict=True)
+            if isinstance(each, Model) and Path(getattr(self.settings, key) or "").is_absolute()
+        }
+        digests = {key: hashlib.sha256(each).hexdigest() for key, each in contents.items() if each}
+        plain = self.settings.model_dump(exclude=set(BUDGETS))
+        return plain | digests | {"budget": [leg.games for leg in self.settings.legs]}
+
     def yardstick(self) -> Contestant:
         depth = self.settings.opponent_depth or 1
         return self.opponent or Contestant(START, self.first_model(), depth)
@@ -161,13 +187,26 @@ class Setup:
 
 def _label(player: str | None) -> str:
     """A player's name for the model file, which holds no path."""
-    return player if player and player.isalpha() else "a saved model"
+    return "a saved model" if Path(str(player)).is_absolute() else str(player)
+
+
+def with_absolute_players(game: Game, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings with each player that is a file, or a list of them, as an absolute path."""
+    names = {name.lower() for name in (START, *built_in_players(game))}
+
+    def absolute(player: Any) -> Any:
+        if isinstance(player, list):
+            return list(map(absolute, player))
+        is_file = isinstance(player, str) and player.lower() not in names and os.path.exists(player)  # noqa: PTH110
+        return str(Path(player).absolute()) if is_file else player
+
+    return {key: absolute(v) if key in PLAYER_KEYS else v for key, v in settings.items()}
 
 
 def plain_settings(given: Mapping[str, Any]) -> dict[str, Any]:
     """Settings as a file could hold them: paths as text, and None as not given."""
     return {
-        key: fspath(value) if isinstance(value, PathLike) else value
+        key: os.fspath(value) if isinstance(value, os.PathLike) else value
         for key, value in given.items()
         if value is not None
     }
@@ -182,7 +221,7 @@ def prepare(given: Mapping[str, Any]) -> Setup:
         if settings.preset.lower() not in game.problem.presets:
             raise unknown(f"{game.name} preset", settings.preset, game.problem.presets)
         preset = dict(game.problem.presets[settings.preset.lower()])
-    settings = Settings.checked({**preset, **given})
+    settings = Settings.checked({**preset, **with_absolute_players(game, given)})
     game.input_set(settings.inputs)
     method = Method.named(settings.method, settings.proposer)
     if "features" not in settings.model_fields_set:

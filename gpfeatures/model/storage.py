@@ -47,7 +47,7 @@ class _Feature(_Stored):
 
 class _Document(_Stored):
     format: str
-    version: int
+    version: int = Field(ge=1)
     problem: str
     options: dict[str, Any]
     link: Link
@@ -159,7 +159,7 @@ def parse_model(text: str, source: str) -> Model:
         raise InputError(f"{source} is cut short or is not JSON ({error}). {remedy}") from None
     if not isinstance(raw, dict) or raw.get("format") != FORMAT:
         raise InputError(f"{source} is not a gpfeatures model. Give a run's model.json.")
-    if raw.get("version") != VERSION:
+    if isinstance(raw.get("version"), int) and raw["version"] > VERSION:
         raise InputError(
             f"{source} has format version {raw.get('version')!r}, and this gpfeatures reads "
             f"version {VERSION}. Upgrade gpfeatures."

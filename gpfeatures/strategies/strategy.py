@@ -57,7 +57,7 @@ class Growth(Options):
     """IA: whether the children of a generation train and duel with the same luck."""
     brood: int = Field(1, ge=1, le=64)
     """guided, linearise: the λ of (1+λ)."""
-    lessons: int = Field(400_000, ge=1_000, le=10_000_000)
+    lessons: int = Field(300_000, ge=1_000, le=10_000_000)
     """guided, linearise: the most labelled comparisons that are kept and fitted."""
     units: int = Field(64, ge=64, le=1024, multiple_of=64)
     """linearise: hidden units of the net, a multiple of 64."""

@@ -43,15 +43,14 @@ def find_player(game: Game, player: PlayerLike, depth: int = 1) -> Contestant:
     if word == SHIPPED and (path := shipped_model(game)):
         return Contestant(word, fit_to_game(load_model(path), game), depth)
     if not os.path.exists(name):  # noqa: PTH110 (Path's raises on an overlong name)
-        names = [
-            "random",
-            FROZEN,
-            *[SHIPPED] * bool(shipped_model(game)),
-            *problem.baselines,
-            *problem.presets,
-        ]
+        names = built_in_players(game)
         raise unknown(f"{game.name} player", name, names, ", or give a run folder or model file")
     return Contestant(Path(name).name, fit_to_game(load_model(name), game), depth)
+
+
+def built_in_players(game: Game) -> list[str]:
+    shipped = [SHIPPED] if shipped_model(game) else []
+    return ["random", FROZEN, *shipped, *game.problem.baselines, *game.problem.presets]
 
 
 def shipped_model(game: Game) -> Path | None:
