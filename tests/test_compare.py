@@ -11,6 +11,7 @@ import gpfeatures
 from gpfeatures.experiments.comparison import pair_results
 from gpfeatures.experiments.design import design_comparison
 from gpfeatures.experiments.recipes import read_recipe, shipped_recipes
+from gpfeatures.experiments.settings import prepare
 from gpfeatures.experiments.statistics import difference_interval
 
 SMALL = ["--games", 2000, "--set", "curve_games=20", "test_games=200", "cross_games=20"]
@@ -127,7 +128,7 @@ def test_a_bad_recipe_is_named_before_any_work(cli, old, new, message):
 @pytest.mark.parametrize("name", shipped_recipes())
 def test_shipped_recipes_are_valid(name):
     recipe = read_recipe(shipped_recipes()[name])
-    assert design_comparison(recipe).setups
+    assert design_comparison(recipe).setups if "seeds" in recipe else prepare(recipe).settings.games
 
 
 def test_the_papers_figures_stand_beside_ours():

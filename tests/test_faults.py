@@ -140,7 +140,7 @@ def test_a_workers_exception_shows_its_traceback(cli):
     )
     result = cli("evolve", "tictactoe", "--method", "broken.py", "--workers", 2)
     assert result.status == 1
-    assert 'broken.py", line 3' in result.err and "ZeroDivisionError" in result.err
+    assert "line 3, in fail" in result.err and "ZeroDivisionError" in result.err
 
 
 @pytest.mark.parametrize("problem", ["backgammon", "tictactoe"])

@@ -81,3 +81,11 @@ def test_show_lists_every_feature_by_effect(cli, backgammon_run):
     features = json.loads(cli("show", backgammon_run.out, "--json").out)["features"]
     assert sorted(f["formula"] for f in features) == sorted(backgammon_run.model.formulas)
     assert [f["effect"] for f in features] == sorted((f["effect"] for f in features), reverse=True)
+
+
+@pytest.mark.parametrize(
+    ("problem", "rival"),
+    [("backgammon", "pubeval"), ("checkers", "frozen"), ("tictactoe", "frozen")],
+)
+def test_shipped_models_of_format_1_open_and_play_well(problem, rival):
+    assert gpfeatures.match(problem, "shipped", rival, games=2_000).low > 0.2
