@@ -12,7 +12,7 @@ from pathlib import Path
 
 import gpfeatures
 
-_PAPER_IA = "evolve backgammon --method ia --set preset=paper generations=35"
+_PAPER_IA = "evolve backgammon --method ia --set generations=35"
 _COMPARE = "compare backgammon --methods rgo,ia,none --seeds 4 --games 100000"
 _RGO = "evolve backgammon --method rgo --set curve_games=2 test_games=2"
 

@@ -63,7 +63,7 @@ def test_a_run_folder_is_whole_and_never_overwritten(cli, backgammon_run):
         "model.json",
         "report.html",
         "curve.png",
-        "trees.svg",
+        "trees.png",
     } <= set(before)
     assert cli("evolve", "backgammon", "--out", folder).status == 2
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == before

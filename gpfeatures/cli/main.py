@@ -1,5 +1,6 @@
 """The entry point: it runs a command, and turns what stops it into an exit status."""
 
+import gc
 import os
 import signal
 import sys
@@ -20,7 +21,10 @@ def _terminate(number: int, frame: FrameType | None) -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, _terminate)
-    sys.exit(exit_status(sys.argv[1:]))
+    gc.set_threshold(100_000)  # collecting while libraries load finds nothing, slowly
+    status = exit_status(sys.argv[1:])
+    gc.freeze()  # likewise at exit
+    sys.exit(status)
 
 
 def exit_status(words: list[str]) -> int:

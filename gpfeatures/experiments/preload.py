@@ -1,4 +1,4 @@
-"""Imported by each worker as it starts, so that its first task does not wait for numba."""
+"""Imported on each host before its workers fork, so that no first task waits for numba."""
 
 from numba.core.registry import cpu_target
 

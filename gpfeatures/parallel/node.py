@@ -13,7 +13,7 @@ import signal
 import sys
 import threading
 import traceback
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -39,6 +39,9 @@ def main() -> None:
             from gpfeatures.parallel.edition import edition
 
             _report(workers=names, folder=str(folder), edition=edition())
+        for module in settings.preload:
+            with suppress(Exception), redirect_stdout(sys.stderr):  # a worker reports a failure
+                importlib.import_module(module)
         lifeline = os.pipe()
         for name in names:
             workers[os.fork() or _become_worker(name, folder, settings.preload, lifeline)] = name

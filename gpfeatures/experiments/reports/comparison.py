@@ -26,7 +26,7 @@ def write_comparison_report(
     runs: Runs,
     matches: Mapping[tuple[str, str], Sequence[Match]],
 ) -> None:
-    page, published = Page(folder), design.plan.published
+    page, published = Page(folder, svg=True), design.plan.published
     for axis, label in _AXES.items():
         with page.figure(f"curves_{axis}") as figure:
             axes = figure.subplots()

@@ -13,7 +13,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from gpfeatures.experiments.statistics import interval_text
-from gpfeatures.files import write_whole
+from gpfeatures.files import replacing, write_whole
 
 _STYLE: Any = {
     "axes.spines.right": False,
@@ -36,22 +36,22 @@ def saturated(matches: Iterable[Any]) -> bool:
 
 
 class Page:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, svg: bool = False) -> None:
+        self.folder, self.svg = folder, svg
         self.figures: dict[str, str] = {}
 
     @contextmanager
     def figure(self, name: str, width: float = 8, height: float = 3.8) -> Iterator[Figure]:
-        """A figure to draw on, which is then saved as PNG and SVG and kept for the page."""
+        """A figure to draw on, which is then saved, and kept for the page."""
         with matplotlib.rc_context(_STYLE):
             figure = Figure(figsize=(width, height), layout="constrained")
             yield figure
-            png, svg = io.BytesIO(), io.BytesIO()
+            png = io.BytesIO()
             figure.savefig(png, format="png", dpi=110)
-            figure.set_layout_engine("none")
-            figure.savefig(svg, format="svg", metadata={"Date": None})
+            if self.svg:
+                with replacing(self.folder / f"{name}.svg") as file:
+                    figure.savefig(file, format="svg", metadata={"Date": None})
         write_whole(self.folder / f"{name}.png", png.getvalue())
-        write_whole(self.folder / f"{name}.svg", svg.getvalue())
         self.figures[name] = "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
 
     def table(self, name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
