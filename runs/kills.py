@@ -17,7 +17,8 @@ from contextlib import suppress
 from pathlib import Path
 
 _COMMAND = [sys.executable, "-m", "gpfeatures"]
-_EVOLVE = "evolve tictactoe --method ia --games 1000000 --set test_games=2 curve_games=2"
+_EVOLVE = "evolve tictactoe --method ia --games 400000 --set test_games=2 curve_games=2"
+_WARM_UP = "evolve tictactoe --method ia --games 100 --workers 1 --out"
 _VICTIMS = ("origin", "broker", "busy worker", "idle worker")
 _HANG_SECONDS = 120
 
@@ -72,22 +73,27 @@ def trial_by_kills(wanted: int) -> Counter[str]:
     """Count the kills of each kind. Raises if any run goes wrong."""
     rng, victims, kills = random.Random(0), itertools.cycle(_VICTIMS), Counter[str]()
     with tempfile.TemporaryDirectory() as scratch:
-        for name in ("compiling", "alone"):
-            began, alone = time.monotonic(), Path(scratch, name)
-            _wait(_start(alone), alone)
+        subprocess.run(
+            [*_COMMAND, *_WARM_UP.split(), Path(scratch, "warm")], check=True, capture_output=True
+        )
+        began, alone = time.monotonic(), Path(scratch, "alone")
+        _wait(_start(alone), alone)
         seconds, victim = time.monotonic() - began, next(victims)
         for folder in (Path(scratch, str(number)) for number in itertools.count()):
-            for attempt in itertools.count():
-                origin, killed = _start(folder), False
-                if kills.total() < wanted:
-                    time.sleep(rng.uniform(0, seconds) / (1 + attempt / 4))
-                    if killed := _kill(origin, folder, victim):
-                        kills[victim] += 1
-                        victim = next(victims)
+            while True:
+                origin, before, pause = _start(folder), kills.total(), 0.7 * seconds
+                while kills.total() < wanted:
+                    time.sleep(rng.uniform(0, pause))
+                    if not _kill(origin, folder, victim):
+                        break
+                    kills[victim] += 1
+                    killed, victim, pause = victim, next(victims), 0.1 * seconds
+                    if killed != "busy worker":  # after that one, the other worker goes on
+                        break
                 if _wait(origin, folder) == 0:
                     break
-                if not killed:
-                    raise RuntimeError(f"{folder.name} failed although nothing was killed.")
+                if kills.total() == before:
+                    raise RuntimeError("A run failed although nothing was killed.")
             if (folder / "model.json").read_bytes() != (alone / "model.json").read_bytes():
                 raise RuntimeError("A run that was interrupted ended in another model.")
             print(f"{kills.total()} of {wanted} kills", file=sys.stderr)

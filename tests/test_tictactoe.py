@@ -5,6 +5,8 @@ import pytest
 
 import gpfeatures
 from gpfeatures.problem.game import load_game
+from gpfeatures.tasks.matches import move_values
+from gpfeatures.tasks.players import find_player
 
 
 def test_the_published_numbers_of_positions_and_games():
@@ -47,3 +49,21 @@ def test_the_board_has_eight_symmetries():
 def test_impossible_positions_are_refused(text):
     with pytest.raises(gpfeatures.InputError, match="not a tictactoe position"):
         gpfeatures.moves("tictactoe", text)
+
+
+def test_the_shipped_model_loses_no_line_from_either_seat():
+    game = load_game("tictactoe")
+    shipped = find_player(game, "shipped")
+
+    @cache
+    def can_lose(position, its_turn):
+        if (result := game.result(np.array(position))) is not None:
+            return its_turn and result < 0
+        options = game.successors(np.array(position))
+        if its_turn:
+            values = move_values(game, shipped, np.array(position), options)
+            options = options[values >= values.max() - 1e-6]
+        return any(can_lose(tuple(after), not its_turn) for after in options)
+
+    assert not can_lose((0, 0), True)
+    assert not can_lose((0, 0), False)

@@ -13,6 +13,7 @@ import numpy as np
 from deap import tools
 
 from gpfeatures.compiling import Array
+from gpfeatures.engine.contrasts import BATCH
 from gpfeatures.model.model import Model
 from gpfeatures.strategies.ia import Child, OnePlusLambda
 from gpfeatures.strategies.proposers import Context, Proposer
@@ -25,6 +26,7 @@ from gpfeatures.tasks.teaching import Teacher
 _BASE_SHARE = 0.1  # of the run, for plain TD
 _TEACHER_FEATURES = 2_000  # even if the final model may have fewer
 _FIRST_GAMES, _GROWTH = 300, 1.4  # generations start small, while the teacher changes fast
+_MATURE = 50  # generations, after which they have long been as large as `lessons` allows
 _DUEL_BATCHES = 4
 _CLEAR = 2.0  # standard errors that end a duel early
 
@@ -61,7 +63,7 @@ class Guided(OnePlusLambda):
         if turn.progress < self.teacher_share:
             return self.raise_teacher(model, teacher, turn)
         return self.learn(
-            model, self.task.teacher(teacher, fixed=True), "student", self.settings.features, turn
+            model, self.task.teacher(teacher, fixed=True), self.settings.features, turn
         )
 
     def warm_up(self, model: Model) -> None:
@@ -74,7 +76,7 @@ class Guided(OnePlusLambda):
 
     def raise_teacher(self, model: Model, teacher: Model, turn: Turn) -> Step | None:
         limit = max(self.settings.features, _TEACHER_FEATURES)
-        step = self.learn(teacher, self.task.teacher(teacher, fixed=False), "own", limit, turn)
+        step = self.learn(teacher, self.task.teacher(teacher, fixed=False), limit, turn)
         if step is None:
             return None
         fits = len(step.model.features) <= self.settings.features
@@ -82,13 +84,13 @@ class Guided(OnePlusLambda):
             step, model=step.model if fits else model, memory={**step.memory, "teacher": step.model}
         )
 
-    def learn(
-        self, parent: Model, teacher: Teacher, course: str, limit: int, turn: Turn
-    ) -> Step | None:
+    def learn(self, parent: Model, teacher: Teacher, limit: int, turn: Turn) -> Step | None:
         """One generation: new lessons, children that are fitted to them, and a duel."""
-        old, number = _recalled(turn.memory, course)
+        old, number = _recalled(turn.memory)
+        if not old and len(parent.features) > _FIRST_GAMES:  # few lessons would undo its work
+            number = _MATURE
         most = min(
-            _FIRST_GAMES * _GROWTH ** min(number, 50),
+            _FIRST_GAMES * _GROWTH ** min(number, _MATURE),
             self.settings.lessons / teacher.lessons_per_game / 2,
         )
         most = int(most) + _DUEL_BATCHES
@@ -102,12 +104,9 @@ class Guided(OnePlusLambda):
         new = Lessons.joined(
             list(self.toolbox.map(teach, shares(len(taught), self.settings.shards)))
         )
-        # A teacher that is still learning outgrows its old lessons.
-        keep = (
-            self.settings.lessons // 16
-            if course == "student"
-            else min(self.settings.lessons // 16, 3 * len(new))
-        )
+        keep = self.settings.lessons // BATCH
+        if turn.progress < self.teacher_share:  # a teacher that still learns outgrows old lessons
+            keep = min(keep, 3 * len(new))
         self.lessons = (
             Lessons.joined([old[len(new) - keep :], new]) if old and len(new) < keep else new
         )
@@ -118,7 +117,7 @@ class Guided(OnePlusLambda):
         memory: dict[str, Array] = {
             f"lessons.{i}": each for i, each in enumerate(self.lessons.arrays)
         }
-        memory["course"] = np.array([course, str(number + 1)])
+        memory["generations"] = np.array(number + 1)
         return Step(self.parent, self.played, self.record, memory)
 
     def generate(self) -> list[Child]:
@@ -156,13 +155,11 @@ class Guided(OnePlusLambda):
         )
 
 
-def _recalled(memory: Memory, course: str) -> tuple[Lessons | None, int]:
-    """The lessons of this course so far, and its number of generations."""
+def _recalled(memory: Memory) -> tuple[Lessons | None, int]:
+    """The lessons so far, and the number of generations that gave them."""
     arrays = {name: each for name, each in memory.items() if not isinstance(each, Model)}
-    if "course" not in arrays or arrays["course"][0] != course:
-        return None, 0
-    parts = (each for name, each in sorted(arrays.items()) if name.startswith("lessons."))
-    return Lessons(*parts), int(arrays["course"][1])
+    parts = [each for name, each in sorted(arrays.items()) if name.startswith("lessons.")]
+    return (Lessons(*parts), int(arrays["generations"])) if parts else (None, 0)
 
 
 class Linearise(Guided):
