@@ -94,7 +94,8 @@ class Guided(OnePlusLambda):
             self.settings.lessons / teacher.lessons_per_game / 2,
         )
         most = int(most) + _DUEL_BATCHES
-        if turn.games < most and not turn.last:
+        # A small model is cheap to fit and has few stages left to fill up in, so it never waits.
+        if turn.games < most and not turn.last and limit >= _TEACHER_FEATURES:
             return None
         games = turn.games if turn.games < 2 * most else most * 4 // 3
         rounds = _DUEL_BATCHES + self.settings.brood
@@ -125,6 +126,8 @@ class Guided(OnePlusLambda):
         parent, brood = self.parent, self.settings.brood
         context = Context(parent, self.task.examples(parent, self.turn.seed), self.settings)
         usual = max(self.limit // 8, min(self.limit, 20))
+        if self.limit < _TEACHER_FEATURES:
+            usual = max(usual, (self.limit - len(parent.features)) // 2)
         jobs = [(derive_seed(self.turn.seed, i), usual * (2 + i) // 2) for i in range(brood)]
         grow: Callable[[tuple[int, int]], Child] = partial(
             _child, self.task, context, self.toolbox.propose, self.lessons, self.limit
