@@ -28,7 +28,6 @@ class Batches(NamedTuple):
 class Scratch(NamedTuple):
     slots: Ints
     held: Ints  # the slots, without the lanes of other phases
-    numbers: Floats
     changed: Ints
 
 
@@ -46,7 +45,7 @@ def _changed_slots(circuit: Circuit, phase: int, data: Batches, batch: int, work
         return 0
     for at in range(0, data.slots.shape[1], LANES):
         store(work.slots, at, load(data.slots[batch], at, LANES))
-    run_gates(circuit, phase, work.slots, work.numbers)
+    run_gates(circuit, phase, work.slots)
     for at in range(0, circuit.sizes[phase, 1], LANES):
         held = load(work.slots, at, LANES) & lanes
         store(work.held, at, held)

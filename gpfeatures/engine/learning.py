@@ -50,7 +50,7 @@ def learn_game(
             if not 0 <= phase < rules.PHASES:
                 phase = rules.PHASES - 1  # as in scoring; `check` names the fault
             if phase != loaded:
-                run_gates(player.circuit, phase, work.slots, work.numbers)
+                run_gates(player.circuit, phase, work.slots)
                 loaded = phase
             lane, size = ply - first, player.circuit.sizes[phase, 1]
             numbers = work.numbers[lane, : player.circuit.sizes[phase, 2]]

@@ -74,7 +74,7 @@ def _score_lanes(player: Player, work: Work, positions: Array, scores: Floats) -
         if lanes:
             remaining ^= lanes
             size, weights = player.circuit.sizes[phase, 1], player.weights[phase]
-            run_gates(player.circuit, phase, work.slots, work.numbers)
+            run_gates(player.circuit, phase, work.slots)
             add_scores(work.slots, size, weights, lanes, work.live, scores)
             if len(player.hidden):
                 layer = player.hidden[phase]

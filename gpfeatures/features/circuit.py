@@ -168,6 +168,6 @@ def slot_values(circuit: Circuit, phase: int, rows: Ints, wanted: Ints) -> Bools
     padded = np.pad(rows, ((0, -len(rows) % LANES), (0, 0))).view(np.uint32)
     packed = np.empty((len(wanted), len(padded) // LANES), np.uint32)
     slots = np.zeros(circuit.sizes[phase, 1], np.uint32)
-    run_rows(circuit, phase, padded, slots, np.zeros((0, LANES), np.float32), wanted, packed)
+    run_rows(circuit, phase, padded, slots, wanted, packed)
     bits = np.unpackbits(packed.view(np.uint8), axis=1, count=len(rows), bitorder="little")
     return bits.view(np.bool_)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpfeatures.compiling import Floats, Ints, entry, inlined, kernel
+from gpfeatures.compiling import Ints, entry, inlined, kernel
 from gpfeatures.features.vectors import load, store
 
 LANES = 32
@@ -64,7 +64,7 @@ def transpose(slots: Ints, row: int) -> None:
 
 
 @kernel
-def run_gates(circuit: Circuit, phase: int, slots: Ints, numbers: Floats) -> None:
+def run_gates(circuit: Circuit, phase: int, slots: Ints) -> None:
     """Fill the gates' slots from the observables' slots."""
     operands = circuit.operands[phase]
     for i in range(circuit.sizes[phase, 0]):
@@ -83,7 +83,7 @@ def run_gates(circuit: Circuit, phase: int, slots: Ints, numbers: Floats) -> Non
 
 @entry
 def run_rows(
-    circuit: Circuit, phase: int, rows: Ints, slots: Ints, numbers: Floats, wanted: Ints, out: Ints
+    circuit: Circuit, phase: int, rows: Ints, slots: Ints, wanted: Ints, out: Ints
 ) -> None:
     """Write the `wanted` slots for packed rows, whose number is a multiple of 32."""
     row = rows.shape[1]
@@ -91,6 +91,6 @@ def run_rows(
         for at in range(0, LANES * row, WIDTH):
             store(slots, at, load(rows, batch * LANES * row + at, WIDTH))
         transpose(slots, row)
-        run_gates(circuit, phase, slots, numbers)
+        run_gates(circuit, phase, slots)
         for i in range(len(wanted)):
             out[i, batch] = slots[wanted[i]]

@@ -89,7 +89,7 @@ class Lessons:
 
 def scratch(circuit: Circuit) -> Scratch:
     slots, held, changed = np.zeros((3, circuit.sizes[:, 1].max()), np.uint32)
-    return Scratch(slots, held, np.zeros((0, LANES), np.float32), changed)
+    return Scratch(slots, held, changed)
 
 
 class Residuals(NamedTuple):
