@@ -12,19 +12,22 @@ from gpfeatures.experiments.running import resume, run
 from gpfeatures.experiments.showing import show
 from gpfeatures.experiments.terminal import play
 from gpfeatures.experiments.toolkit import make_toolbox, primitive_set
-from gpfeatures.features.trees import combine
+from gpfeatures.features.custom import register_operator
+from gpfeatures.features.trees import combine, constant
 from gpfeatures.model.model import Model
 from gpfeatures.model.storage import load_model, save_model
 from gpfeatures.parallel import WorkerError, worker_map
 from gpfeatures.problem.bits import mark
-from gpfeatures.problem.contract import PLAYING, Baseline, Problem
+from gpfeatures.problem.contract import PLAYING, Baseline, Cell, Problem
 from gpfeatures.strategies.ia import IncrementalAddition
-from gpfeatures.strategies.proposers import Context, grown
+from gpfeatures.strategies.novelty import grown
+from gpfeatures.strategies.proposers import Context
 from gpfeatures.strategies.strategy import Step, Strategy, Turn
 
 __all__ = [
     "PLAYING",
     "Baseline",
+    "Cell",
     "Context",
     "DivergenceError",
     "IncrementalAddition",
@@ -39,6 +42,7 @@ __all__ = [
     "check",
     "combine",
     "compare",
+    "constant",
     "evolve",
     "export",
     "grown",
@@ -51,6 +55,7 @@ __all__ = [
     "moves",
     "play",
     "primitive_set",
+    "register_operator",
     "resume",
     "run",
     "save_model",

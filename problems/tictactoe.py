@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from gpfeatures.compiling import Array
-from gpfeatures.problem.contract import PLAYING, Baseline, Position, Problem
+from gpfeatures.problem.contract import PLAYING, Baseline, Cell, Position, Problem
 
 FULL = 0b111_111_111
 SQUARES = [column + row for row in "321" for column in "ABC"]  # by rows, from the top left
@@ -110,6 +110,11 @@ problem = Problem(
     symmetries=[_renaming("210543876"), _renaming("036147258")],
     baselines={"perfect": Baseline(perfect)},
     yardstick=("perfect", 1),
+    cells={
+        s + name: Cell(i % 3, 2 - i // 3, name, s)
+        for s in _STATES
+        for i, name in enumerate(SQUARES)
+    },
     parse=parse,
     write=write,
     draw=draw,

@@ -21,7 +21,8 @@ from deap import gp
 
 import gpfeatures
 from gpfeatures.experiments.settings import prepare
-from gpfeatures.strategies.proposers import Context, grown, random_operations
+from gpfeatures.strategies.novelty import grown
+from gpfeatures.strategies.proposers import Context, random_operations
 from gpfeatures.strategies.strategy import seeded
 
 Work = Callable[[], int]  # does some, and says how much

@@ -13,7 +13,8 @@ from gpfeatures.features.formulas import formula
 from gpfeatures.features.trees import combine, leaf, primitive_set
 from gpfeatures.model.model import Structure, blank_model
 from gpfeatures.problem.vocabulary import Vocabulary
-from gpfeatures.strategies.proposers import Context, grown
+from gpfeatures.strategies.novelty import grown
+from gpfeatures.strategies.proposers import Context
 from gpfeatures.strategies.strategy import seeded
 
 

@@ -47,7 +47,8 @@ class Work(NamedTuple):
     scores: Floats
     slots: Ints
     rows: Ints  # the same memory as the observables' slots, before it is transposed
-    numbers: Floats
+    numbers: Floats  # of one position
+    values: Floats  # the numeric observables and gates, by lane
     live: Ints
     unit_sums: Floats
     trace: Array  # the positions of the last game
@@ -67,7 +68,7 @@ class Labels(NamedTuple):
 
 def fixed_player(kind: int, depth: int = 1) -> Player:
     gates = np.zeros((0, 0, 0), np.uint32)
-    circuit = Circuit(gates, gates, np.zeros((0, 0), np.int64))
+    circuit = Circuit(gates, gates, np.zeros((0, 4), np.int64))
     return Player(kind, depth, False, 1.0, circuit, _floats(0, 0), _floats(0, 0, 0))
 
 
@@ -84,11 +85,13 @@ def model_player(model: Model, depth: int = 1) -> Player:
 
 def new_learner(model: Model, step: float, td_lambda: float, normalised: bool) -> Learner:
     circuit, taps = model.structure.compiled
-    rates = np.ones(len(taps.slot))
+    activity = model.activity[taps.phase, taps.column].astype(np.float64) + 1e-3
+    numeric = taps.slot >= circuit.sizes[taps.phase, 1]
     if normalised:  # rare features take longer steps, and large numbers shorter ones
-        activity = model.activity[taps.phase, taps.column].astype(np.float64) + 1e-3
-        numeric = taps.slot >= circuit.sizes[taps.phase, 1]
         rates = 1 / np.where(numeric, np.maximum(activity, np.sqrt(activity)), np.sqrt(activity))
+    else:  # the plain rule, as if each numeric feature were scaled down to unit size
+        evolved = numeric & (taps.column >= model.structure.first_feature)
+        rates = 1 / np.where(evolved, np.maximum(activity, 1), 1)
     by_slot = _by_slot(model, rates)
     sampled = np.zeros(len(by_slot), np.int64)
     return Learner(step, td_lambda, normalised, by_slot, _by_slot(model, 0 * rates), sampled)
@@ -111,7 +114,7 @@ def learned(model: Model, player: Player, learner: Learner) -> Model:
 
 def _by_slot(model: Model, values: Floats) -> Floats:
     circuit, taps = model.structure.compiled
-    width = circuit.sizes[:, 1:].sum(axis=1).max()
+    width = circuit.sizes[:, 1:3].sum(axis=1).max()
     width += -width % LANES
     table = _floats(len(circuit.sizes), width)
     table[taps.phase, taps.slot] = values
@@ -137,7 +140,8 @@ def workspace(game: Game, *players: Player) -> Work:
         scores=np.zeros((2, room), np.float32),
         slots=slots,
         rows=slots[:row_bits].view(np.int64).reshape(LANES, -1),
-        numbers=np.zeros((LANES, len(game.vocabulary.numbers)), np.float32),
+        numbers=np.zeros(len(game.vocabulary.numbers), np.float32),
+        values=_floats(max(p.circuit.sizes[:, 3].max(initial=0) for p in players), LANES),
         live=np.zeros(width + WIDTH, np.uint32),
         unit_sums=_floats(LANES + 1, max(player.hidden.shape[2] for player in players)),
         trace=game.positions(problem.max_plies + 1),

@@ -1,186 +1,249 @@
-"""Compiled loops over contrasts: how a circuit's slots differ between two positions.
+"""Compiled loops over lessons, which run the circuit as they go and so store no matrix.
 
-Sixteen contrasts run at a time, each in two neighbouring lanes. A contrast with no second
-position is just its first. Each position counts only in its own phase.
+A batch holds eight groups of four related positions, member m of group g in lane 8m + g. Only
+contrasts within a group count, so a slot that is alike in all four costs nothing. In a batch of
+lone positions each counts by itself. A position counts only in its own phase.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from gpfeatures.compiling import Floats, Ints, entry, inlined, kernel
-from gpfeatures.features.lanes import LANES, Circuit, run_gates, transpose
-from gpfeatures.features.vectors import differing, load, store, where_equal
+from gpfeatures.compiling import Bools, Floats, Ints, entry, inlined, kernel
+from gpfeatures.engine.linear import SET_BITS, logistic
+from gpfeatures.features.arithmetic import LANE_BITS, sound_row
+from gpfeatures.features.lanes import LANES, WIDTH, Batches, Circuit, run_batch
+from gpfeatures.features.vectors import differing, filled, load, store, total, where_equal
 from gpfeatures.problem.bits import count_bits, lowest_bit
 
-BATCH = LANES // 2
-_FIRSTS = 0x55555555
+_CAUTION = 0.5
+MEMBERS = 4
+GROUPS = LANES // MEMBERS
+_FIRST_MEMBERS, _EACH_MEMBER = 0xFF, 0x01010101
 
 
-class Batches(NamedTuple):
-    """Contrasts with their observables already transposed, as every pass needs them so."""
+class Taught(NamedTuple):
+    """The first axis of every array is the batch; the second, unless it says so, the lane."""
 
-    slots: Ints  # batch by observable
-    lanes: Ints  # batch by phase: the lanes whose positions are in it
+    lanes: Ints  # by phase: the lanes whose positions are in it
+    lone: Bools
+    scores: Floats  # the teacher's
+    sharpness: Floats  # times a difference in score, it gives the log odds of preferring one
+    importance: Floats
+
+
+class Wiring(NamedTuple):
+    """For each phase and slot: the number of its weight, and its share of it."""
+
+    circuit: Circuit
+    ties: Ints
+    shares: Floats
 
 
 class Scratch(NamedTuple):
+    """The first axis is the phase."""
+
     slots: Ints
-    held: Ints  # the slots, without the lanes of other phases
-    changed: Ints
-
-
-@entry
-def transpose_all(batches: Ints) -> None:
-    for batch in range(len(batches)):
-        transpose(batches[batch], batches.shape[1] // LANES)
+    values: Floats
+    live: Ints  # the slots that matter in this batch
+    counts: Ints
+    lanes: Floats  # one for each lane instead
+    changes: Floats  # one for each weight instead
 
 
 @kernel
-def _changed_slots(circuit: Circuit, phase: int, data: Batches, batch: int, work: Scratch) -> int:
-    """Run a batch, and list the slots that differ within any of its contrasts."""
-    lanes, count = data.lanes[batch, phase], 0
-    if not lanes:
-        return 0
-    for at in range(0, data.slots.shape[1], LANES):
-        store(work.slots, at, load(data.slots[batch], at, LANES))
-    run_gates(circuit, phase, work.slots)
-    for at in range(0, circuit.sizes[phase, 1], LANES):
-        held = load(work.slots, at, LANES) & lanes
-        store(work.held, at, held)
-        changed = differing((held ^ held >> 1) & _FIRSTS, 0)
-        while changed:
-            work.changed[count] = at + lowest_bit(changed)
-            changed &= changed - 1
-            count += 1
-    return count
+def _run(wiring: Wiring, cases: Batches, taught: Taught, batch: int, work: Scratch) -> None:
+    """Fill the slots of each phase, without other phases' lanes, and list the live ones."""
+    spread = 0 if taught.lone[batch] else _EACH_MEMBER
+    for phase in range(len(work.slots)):
+        slots, live, lanes, count = (
+            work.slots[phase],
+            work.live[phase],
+            taught.lanes[batch, phase],
+            0,
+        )
+        if lanes:
+            run_batch(wiring.circuit, phase, cases, batch, slots, work.values[phase])
+            for at in range(0, wiring.circuit.sizes[phase, 1], WIDTH):
+                held = load(slots, at, WIDTH) & lanes
+                store(slots, at, held)
+                varying = differing((held & _FIRST_MEMBERS) * spread, held)
+                varying &= differing(load(wiring.shares[phase], at, WIDTH), 0.0)
+                store(live, count, load(SET_BITS, varying * WIDTH, WIDTH) + at)
+                count += count_bits(varying)
+            for row in range(wiring.circuit.sizes[phase, 2]):
+                live[count] = wiring.circuit.sizes[phase, 1] + row
+                count += wiring.shares[phase, live[count]] > 0
+        work.counts[phase] = count
+
+
+@inlined
+def _judge(taught: Taught, batch: int, scores: Floats, errors: Floats, bends: Floats) -> None:
+    """Minus the slope, and the curvature, of the cross-entropy with the teacher's preferences."""
+    wanted, importance = taught.scores[batch], taught.importance[batch]
+    store(errors, 0, filled(0.0, LANES))
+    store(bends, 0, filled(0.0, LANES))
+    for a in range(LANES):
+        sharp, lone = taught.sharpness[batch, a], taught.lone[batch]
+        for b in range(a if lone else a + GROUPS, a + 1 if lone else LANES, GROUPS):
+            paired = np.float32(not lone)
+            chance = logistic(sharp * (scores[a] - paired * scores[b]))
+            error = logistic(sharp * (wanted[a] - paired * wanted[b])) - chance
+            weight = min(importance[a], importance[b]) * sharp
+            bend = weight * sharp * (chance * (1 - chance) + 0.01) * (1 + paired / 2)
+            errors[a] += weight * error
+            errors[b] -= paired * weight * error
+            bends[a] += bend
+            bends[b] += paired * bend
+
+
+@inlined
+def _by_group(lanes: Floats) -> Floats:
+    first = load(lanes, 0, GROUPS) + load(lanes, GROUPS, GROUPS)
+    return first + load(lanes, 2 * GROUPS, GROUPS) + load(lanes, 3 * GROUPS, GROUPS)  # type: ignore[no-any-return]
+
+
+@inlined
+def _curvature(column: Floats, bends: Floats, lone: bool, work: Scratch) -> float:
+    """Of the loss, along a change in each lane's score. What a group shares does not count."""
+    weighted = column * load(bends, 0, LANES)
+    store(work.lanes, 0, weighted)
+    shared = _by_group(work.lanes)
+    unfelt = 0.0 if lone else total(shared * shared / (_by_group(bends) + 1e-30))
+    return float(total(weighted * column) - unfelt)
+
+
+@inlined
+def _column(
+    wiring: Wiring, taught: Taught, batch: int, phase: int, slot: int, work: Scratch
+) -> Floats:
+    row = slot - wiring.circuit.sizes[phase, 1]
+    if row >= 0:
+        return sound_row(work.values[phase], row, taught.lanes[batch, phase])
+    bits = load(LANE_BITS, 0, LANES)
+    return where_equal(bits & work.slots[phase, slot], bits, 1.0)  # type: ignore[no-any-return]
+
+
+@kernel
+def _score(wiring: Wiring, taught: Taught, batch: int, weights: Floats, work: Scratch) -> None:
+    sums = filled(0.0, LANES)
+    for phase in range(len(work.slots)):
+        ties, shares = wiring.ties[phase], wiring.shares[phase]
+        for slot in work.live[phase, : work.counts[phase]]:
+            column = _column(wiring, taught, batch, phase, slot, work)
+            sums = sums + column * (weights[ties[slot]] * shares[slot])
+    store(work.lanes, 0, sums)
 
 
 @entry
-def sparse_contrasts(
-    circuit: Circuit,
-    columns: Ints,
-    data: Batches,
+def descend(
+    wiring: Wiring,
+    cases: Batches,
+    taught: Taught,
     work: Scratch,
-    lists: Ints,
-    lengths: Ints,
-    first_batch: int,
-    ends: Ints,
-    entries: Ints,
-) -> int:
-    """List each contrast's nonzero slots, as twice the slot's column, plus one if it is minus.
+    order: Ints,
+    weights: Floats,
+    rates: Floats,
+    errors: Floats,
+    bends: Floats,
+) -> None:
+    """A step of gradient descent for each batch in `order`, falling from `rates` to nothing.
 
-    Slots whose column is negative are left out. Returns the batch that did not fit in `entries`.
+    With no rates, it only writes each lane's error and curvature.
     """
-    filled = ends[first_batch * BATCH]
-    for batch in range(first_batch, len(data.slots)):
-        if filled + lists.size > len(entries):
-            return batch
-        for phase in range(len(columns)):
-            for i in range(_changed_slots(circuit, phase, data, batch, work)):
-                slot = work.changed[i]
-                held, column = np.int64(work.held[slot]), columns[phase, slot]
-                differs = (held ^ held >> 1) & _FIRSTS if column >= 0 else 0
-                while differs:
-                    lane = np.uint64(lowest_bit(differs))
-                    differs &= differs - 1
-                    pair = lane >> np.uint64(1)
-                    lists[pair, lengths[pair]] = 2 * column + 1 - (held >> np.int64(lane) & 1)
-                    lengths[pair] += 1
-        for row in range(BATCH):
-            for i in range(lengths[row]):
-                entries[np.uint64(filled + i)] = lists[row, i]
-            filled += lengths[row]
-            ends[batch * BATCH + row + 1], lengths[row] = filled, 0
-    return len(data.slots)
+    for done in range(len(order)):
+        batch = order[done]
+        _run(wiring, cases, taught, batch, work)
+        _score(wiring, taught, batch, weights, work)
+        _judge(taught, batch, work.lanes, errors[batch], bends[batch])
+        if not len(rates):
+            continue
+        error = load(errors[batch], 0, LANES)
+        for phase in range(len(work.slots)):
+            ties, shares = wiring.ties[phase], wiring.shares[phase]
+            for slot in work.live[phase, : work.counts[phase]]:
+                slope = total(_column(wiring, taught, batch, phase, slot, work) * error)
+                work.changes[ties[slot]] += rates[ties[slot]] * shares[slot] * slope
+        # Where many columns agree, their steps add up. Never go near the batch's own optimum.
+        _score(wiring, taught, batch, work.changes, work)
+        moved = load(work.lanes, 0, LANES)
+        bend = _curvature(moved, bends[batch], taught.lone[batch], work)
+        length = min(1.0, _CAUTION * total(moved * error) / (abs(bend) + 1e-30))
+        length *= 1 - done / len(order)
+        for phase in range(len(work.slots)):
+            for slot in work.live[phase, : work.counts[phase]]:
+                weight = wiring.ties[phase, slot]
+                weights[weight] += np.float32(length) * work.changes[weight]
+                work.changes[weight] = 0
+
+
+@entry
+def moments(
+    wiring: Wiring,
+    cases: Batches,
+    taught: Taught,
+    work: Scratch,
+    errors: Floats,
+    bends: Floats,
+    slopes: Floats,
+    curvatures: Floats,
+) -> None:
+    """Sum minus the slope and the curvature of the loss in each slot, by phase."""
+    for batch in range(len(errors)):
+        _run(wiring, cases, taught, batch, work)
+        for phase in range(len(work.slots)):
+            for slot in work.live[phase, : work.counts[phase]]:
+                column = _column(wiring, taught, batch, phase, slot, work)
+                slopes[phase, slot] += total(column * load(errors[batch], 0, LANES))
+                curvatures[phase, slot] += _curvature(
+                    column, bends[batch], taught.lone[batch], work
+                )
 
 
 @inlined
 def _add_held(sums: Floats, held: Ints, bit: int, amount: float) -> None:
     for at in range(0, len(sums), LANES):
-        store(
-            sums, at, load(sums, at, LANES) + where_equal(load(held, at, LANES) & bit, bit, amount)
-        )
+        added = where_equal(load(held, at, LANES) & bit, bit, amount)
+        store(sums, at, load(sums, at, LANES) + added)
 
 
 @entry
 def cross_errors(
-    circuit: Circuit,
-    phase: int,
-    data: Batches,
+    wiring: Wiring,
+    cases: Batches,
+    taught: Taught,
     work: Scratch,
     errors: Floats,
+    phase: int,
     by_slot: Floats,
     by_observable: Floats,
     margins: Floats,
 ) -> None:
-    """Sum error times the contrast of (slot AND observable), for every slot and observable.
+    """Sum error times (slot AND observable) in a phase, for every slot and observable.
 
-    That contrast is d(slot) * observable in the first + slot in the second * d(observable), and
-    few of either differ. The two terms go to `by_slot` and `by_observable`. `margins` gets each
-    slot's own sum, and the sums of squared error where it differs and where it holds.
+    Against a group's first member, that is d(slot) * observable + first's slot * d(observable),
+    and few of either differ. The two terms go to `by_slot` and `by_observable`. `margins` gets
+    each slot's own sum, the sum of squared error where it differs, and how often it holds.
     """
-    for batch in range(len(data.slots)):
-        count = _changed_slots(circuit, phase, data, batch, work)
-        for i in range(count):
-            slot = work.changed[i]
-            held = np.int64(work.held[slot])
-            differs = (held ^ held >> 1) & _FIRSTS
+    slots = work.slots[phase]
+    for batch in range(len(errors)):
+        erring = differing(load(errors[batch], 0, LANES), 0.0)
+        if not (erring and taught.lanes[batch, phase]):
+            continue
+        _run(wiring, cases, taught, batch, work)
+        spread = 0 if taught.lone[batch] else _EACH_MEMBER
+        for slot in work.live[phase, : work.counts[phase]]:
+            held = np.int64(slots[slot])
+            differs = (held ^ (held & _FIRST_MEMBERS) * spread) & erring
             while differs:
                 lane = lowest_bit(differs)
                 differs &= differs - 1
-                error = errors[batch * BATCH + (lane >> 1)] * (2 * (held >> lane & 1) - 1)
+                error = errors[batch, lane] * (2 * (held >> lane & 1) - 1)
                 margins[0, slot] += error
                 margins[1, slot] += error * error
-                _add_held(by_slot[slot], work.held, 1 << lane, error)
-                if slot < len(by_observable) and data.lanes[batch, phase] >> lane & 2:
-                    _add_held(by_observable[slot], work.held, 2 << lane, error)
-        if count and batch % 8 == 0:
+                _add_held(by_slot[slot], slots, 1 << lane, error)
+                if spread and slot < len(by_observable):
+                    _add_held(by_observable[slot], slots, 1 << lane % GROUPS, error)
+        if batch % 8 == 0 or len(errors) < 256:
             for slot in range(margins.shape[1]):
-                margins[2, slot] += count_bits(np.int64(work.held[slot]))
-
-
-@entry
-def loss_and_gradient(
-    ends: Ints,
-    entries: Ints,
-    signed: Floats,
-    offsets: Floats,
-    chances: Floats,
-    sharpness: Floats,
-    importance: Floats,
-    sums: Floats,
-    errors: Floats,
-    curvatures: Floats,
-) -> float:
-    """Cross-entropy of the logistic of each contrast's score.
-
-    `signed` has each weight, then its negative. Minus the gradient is added to `sums` in that form.
-    """
-    loss = 0.0
-    for row in range(len(chances)):
-        score, start, end = np.float32(offsets[row]), np.uint64(ends[row]), np.uint64(ends[row + 1])
-        other = np.float32(0)
-        for i in range(start, end - np.uint64(end > start), np.uint64(2)):
-            score += signed[entries[i]]
-            other += signed[entries[i + np.uint64(1)]]
-        if (end - start) & np.uint64(1):
-            score += signed[entries[end - np.uint64(1)]]
-        logit = (score + other) * sharpness[row]
-        tail = math.exp(-abs(logit))
-        chance = (1 if logit > 0 else tail) / (1 + tail)
-        loss += importance[row] * (max(logit, 0) + math.log(1 + tail) - chances[row] * logit)
-        error = errors[row] = importance[row] * sharpness[row] * (chances[row] - chance)
-        curvatures[row] = importance[row] * sharpness[row] ** 2 * (chance * (1 - chance) + 0.01)
-        for i in range(start, end):
-            sums[entries[i]] += error
-    return loss
-
-
-@entry
-def column_sums(ends: Ints, entries: Ints, by_row: Floats, sums: Floats) -> None:
-    """Add each row's number to its entries' places in `sums`."""
-    for row in range(len(by_row)):
-        for i in range(np.uint64(ends[row]), np.uint64(ends[row + 1])):
-            sums[entries[i]] += by_row[row]
+                margins[2, slot] += count_bits(np.int64(slots[slot]))

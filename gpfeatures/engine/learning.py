@@ -7,10 +7,11 @@ The loop has the four modules of the textbook's learning system: an experiment g
 
 import math
 
-from gpfeatures.compiling import entry, inlined, kernel
+from gpfeatures.compiling import Floats, entry, inlined, kernel
 from gpfeatures.engine.buffers import Learner, Player, Work
 from gpfeatures.engine.hidden import HIDDEN_RATE, active_units, add_hidden_scores, adjust_hidden
 from gpfeatures.engine.linear import adjust, estimate, tally
+from gpfeatures.features.arithmetic import LARGEST
 from gpfeatures.features.lanes import LANES, run_gates
 
 from ..problem import rules
@@ -33,6 +34,14 @@ def training_value(
     return -((1 - td_lambda) * next_estimate + td_lambda * next_target)
 
 
+@inlined
+def _overflowed(numbers: Floats) -> bool:
+    found = False
+    for i in range(len(numbers)):
+        found |= not abs(numbers[i]) < LARGEST
+    return found
+
+
 @kernel
 def learn_game(
     player: Player, learner: Learner, work: Work, plies: int, points: float, game: int
@@ -44,20 +53,24 @@ def learn_game(
     value = target = -points if plies & 1 else points
     for end in range(plies, 0, -LANES):
         first, loaded = max(0, end - LANES), -1
-        observe_lanes(player, work, work.trace[first:end])
+        observe_lanes(work, work.trace[first:end])
         for ply in range(end - 1, first - 1, -1):
             phase = rules.phase(work.trace[ply])
             if not 0 <= phase < rules.PHASES:
                 phase = rules.PHASES - 1  # as in scoring; `check` names the fault
             if phase != loaded:
-                run_gates(player.circuit, phase, work.slots)
+                run_gates(player.circuit, phase, work.slots, work.values)
                 loaded = phase
             lane, size = ply - first, player.circuit.sizes[phase, 1]
-            numbers = work.numbers[lane, : player.circuit.sizes[phase, 2]]
+            numbers = work.values[: player.circuit.sizes[phase, 2], lane]
             weights, rates = player.weights[phase], learner.rates[phase]
 
             target = training_value(learner.td_lambda, value, target, work.bypassed[ply])
             score, reach = estimate(work.slots, size, lane, numbers, weights, rates)
+            if _overflowed(numbers):  # the tally shows which feature did, and no weight moves
+                tally(work.slots, size, lane, numbers, learner.squares[phase])
+                value = target
+                continue
             held = 0
             if len(player.hidden):
                 layer, sums, out = player.hidden[phase], work.unit_sums, work.scores[0]

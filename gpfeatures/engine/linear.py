@@ -3,14 +3,23 @@
 import numpy as np
 
 from gpfeatures.compiling import Floats, Ints, inlined, kernel
+from gpfeatures.features.arithmetic import LANE_BITS, LARGEST
 from gpfeatures.features.lanes import LANES, WIDTH
 from gpfeatures.features.vectors import differing, filled, load, store, total, where_equal
 from gpfeatures.problem.bits import count_bits
 
-_LANE_BITS = np.uint32(1) << np.arange(LANES, dtype=np.uint32)
-_SET_BITS = np.array(  # for each byte, the places of its set bits, then padding
+SET_BITS = np.array(  # for each byte, the places of its set bits, then padding
     [sorted(range(WIDTH), key=lambda bit: not byte >> bit & 1) for byte in range(256)], np.uint32
 )
+
+
+@inlined
+def logistic(score: float) -> float:
+    # A power stands in for exp, whose last digit differs between machines.
+    odds = 1.0 + abs(score) / 64
+    for _ in range(6):
+        odds *= odds
+    return 1 - 1 / (1 + odds) if score > 0 else 1 / (1 + odds)
 
 
 @kernel
@@ -24,9 +33,9 @@ def add_scores(
         held, weight = load(slots, at, WIDTH) & lanes, load(weights, at, WIDTH)
         common = common + where_equal(held, lanes, weight)
         mixed = differing(held, 0) & differing(held, lanes) & differing(weight, 0.0)
-        store(live, varying, load(_SET_BITS, mixed * WIDTH, WIDTH) + at)
+        store(live, varying, load(SET_BITS, mixed * WIDTH, WIDTH) + at)
         varying += count_bits(mixed)
-    lane_bits, sums = load(_LANE_BITS, 0, LANES), filled(total(common), LANES)
+    lane_bits, sums = load(LANE_BITS, 0, LANES), filled(total(common), LANES)
     for i in range(varying):
         slot = live[np.uint64(i)]
         sums = sums + where_equal(lane_bits & slots[slot], lane_bits, weights[slot])
@@ -65,10 +74,10 @@ def adjust(
 
 @inlined
 def tally(slots: Ints, size: int, lane: int, numbers: Floats, squares: Floats) -> None:
-    """Add the square of each of a lane's values."""
+    """Add the square of each of a lane's values, or NaN for one that has overflowed."""
     bit = 1 << lane
     for at in range(0, size, WIDTH):
         held = where_equal(load(slots, at, WIDTH) & bit, bit, 1.0)
         store(squares, at, load(squares, at, WIDTH) + held)
     for i in range(len(numbers)):
-        squares[size + i] += numbers[i] * numbers[i]
+        squares[size + i] += numbers[i] * numbers[i] if abs(numbers[i]) < LARGEST else np.nan

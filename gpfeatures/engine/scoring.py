@@ -5,9 +5,10 @@ import math
 from gpfeatures.compiling import Array, Floats, inlined, kernel
 from gpfeatures.engine.buffers import MODEL, Player, Work
 from gpfeatures.engine.hidden import add_hidden_scores
-from gpfeatures.engine.linear import add_scores
+from gpfeatures.engine.linear import add_scores, logistic
+from gpfeatures.features.arithmetic import sound_row
 from gpfeatures.features.lanes import LANES, run_gates, transpose
-from gpfeatures.features.vectors import filled, store
+from gpfeatures.features.vectors import filled, load, store
 from gpfeatures.problem.contract import Position
 
 from ..problem import rules
@@ -17,22 +18,13 @@ POINT_GAP = 3.0  # in score, between winning one point and winning the next
 
 
 @inlined
-def _logistic(score: float) -> float:
-    # A power stands in for exp, whose last digit differs between machines.
-    odds = 1.0 + abs(score) / 64
-    for _ in range(6):
-        odds *= odds
-    return 1 - 1 / (1 + odds) if score > 0 else 1 / (1 + odds)
-
-
-@inlined
 def points_expected(player: Player, score: float) -> float:
     """The output link. A logistic model adds up its chances of 1, 2, ... points either way."""
     if not player.logistic:
         return score / player.scale
     points, score = 0.0, score / player.scale
     for point in range(rules.MAX_POINTS):
-        points += _logistic(score - point * POINT_GAP) - _logistic(-score - point * POINT_GAP)
+        points += logistic(score - point * POINT_GAP) - logistic(-score - point * POINT_GAP)
     return points
 
 
@@ -46,23 +38,25 @@ def worth(player: Player, score: float) -> float:
 
 
 @kernel
-def observe_lanes(player: Player, work: Work, positions: Array) -> None:
+def observe_lanes(work: Work, positions: Array) -> None:
     """Put the observables of up to 32 positions in their slots."""
     for lane in range(len(positions)):
         for word in range(rules.ROW_WORDS):
             work.rows[lane, word] = 0
         rules.observe(positions[lane], work.rows[lane])
     transpose(work.slots, 2 * rules.ROW_WORDS)
-    if player.circuit.sizes[0, 2]:
+    if len(work.values):
         for lane in range(len(positions)):
-            for i in range(work.numbers.shape[1]):
-                work.numbers[lane, i] = 0
-            rules.measure(positions[lane], work.numbers[lane])
+            for i in range(len(work.numbers)):
+                work.numbers[i] = 0
+            rules.measure(positions[lane], work.numbers)
+            for i in range(len(work.numbers)):
+                work.values[i, lane] = work.numbers[i]
 
 
 @inlined
 def _score_lanes(player: Player, work: Work, positions: Array, scores: Floats) -> None:
-    observe_lanes(player, work, positions)
+    observe_lanes(work, positions)
     store(scores, 0, filled(0.0, LANES))
     remaining = (1 << len(positions)) - 1
     for phase in range(rules.PHASES):
@@ -74,14 +68,14 @@ def _score_lanes(player: Player, work: Work, positions: Array, scores: Floats) -
         if lanes:
             remaining ^= lanes
             size, weights = player.circuit.sizes[phase, 1], player.weights[phase]
-            run_gates(player.circuit, phase, work.slots)
+            run_gates(player.circuit, phase, work.slots, work.values)
             add_scores(work.slots, size, weights, lanes, work.live, scores)
             if len(player.hidden):
                 layer = player.hidden[phase]
                 add_hidden_scores(work.slots, layer, lanes, work.live, work.unit_sums, scores)
             for i in range(player.circuit.sizes[phase, 2]):
-                for lane in range(len(positions)):
-                    scores[lane] += (lanes >> lane & 1) * weights[size + i] * work.numbers[lane, i]
+                term = sound_row(work.values, i, lanes) * weights[size + i]
+                store(scores, 0, load(scores, 0, LANES) + term)
 
 
 @kernel

@@ -15,6 +15,7 @@ from .scoring import DECIDED, points_expected, score_moves, worth
 from .search import best_move, legal_moves, negamax
 
 _RETURN_LAMBDA = 0.7
+_WILDNESS = (0.25, 1.0, 1.0, 4.0)  # times `explore`, so that weak play's positions are met too
 
 
 @inlined
@@ -38,12 +39,17 @@ def _favourites(player: Player, work: Work, before: Position, out: Array) -> int
 
 
 @inlined
-def _answer(player: Player, work: Work, siblings: Array) -> None:
-    """Turn siblings into cousins: play the best reply to each, with one roll for all."""
-    roll = throw(work, 1)
+def _answer(player: Player, work: Work, siblings: Array) -> int:
+    """Turn siblings into cousins by the best reply to each, with one roll for all.
+
+    Returns how many are left, as a reply that ends the game leaves nothing to learn.
+    """
+    roll, count = throw(work, 1), 0
     for sibling in siblings:
         options = work.moves[0, : legal_moves(work, 0, sibling, roll)]
-        copy_position(options[best_move(player, work, sibling, options)[0]], sibling)
+        copy_position(options[best_move(player, work, sibling, options)[0]], siblings[count])
+        count += math.isnan(rules.result(siblings[count]))
+    return count
 
 
 @inlined
@@ -73,14 +79,15 @@ def label_games(
     """Let the player play, and the teacher value a few positions of each game."""
     for game in range(len(labels.groups)):
         new_game(work, seed, first_game + game, first_game + game)
-        plies, points, _ = play_game(player, player, work, 0, explore)
+        wildness = explore * _WILDNESS[(first_game + game) % len(_WILDNESS)]
+        plies, points, _ = play_game(player, player, work, 0, wildness)
         for turn in range(labels.groups.shape[1]):
             before, group = work.trace[below(work.seeds, CHOICES, plies)], labels.groups[game, turn]
             count = _favourites(player, work, before, group)
+            if count > 1 and cousins and turn & 1:
+                count = _answer(player, work, group[:count])
             if count < 2:
                 continue
-            if cousins and turn & 1:
-                _answer(player, work, group[:count])
             labels.counts[game, turn], values = count, labels.values[game, turn]
             if teacher.depth == 1:
                 score_moves(teacher, work, before, group[:count])

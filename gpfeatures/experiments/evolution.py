@@ -175,9 +175,13 @@ class Evolution:
         if step.record:
             where = {"games": games, "features": len(step.model.features)}
             log = (*log, {"kind": "generation", **where, **step.record})
+        model = step.model
+        if model.overflowed:
+            log = (*log, {"kind": "dropped", "games": games, "dropped": model.overflows})
+            model = model.dropping(model.overflowed)
         return replace(
             state,
-            model=step.model,
+            model=model,
             memory={**state.memory, **step.memory},
             steps=state.steps + 1,
             games=games,

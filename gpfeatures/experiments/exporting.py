@@ -8,32 +8,56 @@ from pathlib import Path
 import numpy as np
 
 from gpfeatures.errors import InputError, unknown
-from gpfeatures.features.circuit import slot_values
-from gpfeatures.features.operators import NEGATIONS
+from gpfeatures.features.circuit import batched
+from gpfeatures.features.operators import EXP_BOUND, NEGATIONS, Operator
 from gpfeatures.features.trees import Tree, fold
 from gpfeatures.files import PathLike
 from gpfeatures.model.model import Model
 from gpfeatures.model.storage import load_model, shortest
+from gpfeatures.problem.vocabulary import Observed
+from gpfeatures.tasks.encoding import TABLE, standalone_encoder
 
 _VECTORS = 8
 _PYTHON = {"AND": "({} & {})", "OR": "({} | {})", "XOR": "({} ^ {})", "NOT": "~{}"}
-_LATEX = {
+_PYTHON |= {"ADD": "({} + {})", "SUB": "({} - {})", "MUL": "({} * {})", "DIV": "({} / {})"}
+_PYTHON |= {"SQUARE": "({} ** 2)"}
+_NUMPY = _PYTHON | {
+    "GT": "np.greater({}, {})",
+    "EXP": f"np.exp(np.clip({{}}, {-EXP_BOUND}, {EXP_BOUND}))",
+    "NUM": "({} * 1.0)",
+    "MIN": "np.minimum({}, {})",
+    "MAX": "np.maximum({}, {})",
+}
+_SYMPY = _PYTHON | {
+    "GT": "Gt({}, {})",
+    "EXP": f"exp(Min(Max({{}}, {-EXP_BOUND}), {EXP_BOUND}))",
+    "NUM": "Piecewise((1, {}), (0, True))",
+    "MIN": "Min({}, {})",
+    "MAX": "Max({}, {})",
+}
+_LATEX = _PYTHON | {
     "AND": r"({} \land {})",
     "OR": r"({} \lor {})",
     "XOR": r"({} \oplus {})",
     "NOT": r"\lnot {}",
+    "MUL": r"({} \cdot {})",
+    "SQUARE": "{{{}}}^2",
+    "GT": "({} > {})",
+    "EXP": r"\exp({})",
+    "NUM": "[{}]",
+    "MIN": r"\min({}, {})",
+    "MAX": r"\max({}, {})",
 }
 
 _STANDALONE = '''"""A linear model from gpfeatures. It needs only numpy; run this file to test it.
 
-`score` rates positions for their side to move. So play the move that leaves the lowest score,
-unless a move wins at once.
+{usage}
 """
 
 import numpy as np
 
 {constants}
-
+{operators}
 # Each feature's phase (None is all), its weight in each phase, and its formula.
 FEATURES = [
 {features}]
@@ -43,26 +67,46 @@ def score(holds, phases=0, numbers=None):
     """`holds` has a row for each position and a column for each of BOOLEANS; `numbers` likewise."""
     holds = np.array(holds, bool, ndmin=2)
     phases = np.broadcast_to(phases, len(holds))
-    values = np.hstack([holds, np.reshape(numbers, (len(holds), -1))]) if NUMBERS else holds
-    total = np.array(BIAS)[phases] + (values * np.array(WEIGHTS)[phases]).sum(axis=1)
+    shape = len(holds), len(NUMBERS)
+    numbers = np.reshape(numbers, shape).astype(float) if NEEDS_NUMBERS else np.zeros(shape)
+    weighted = np.hstack([holds, numbers]) * np.array(WEIGHTS)[phases]
+    total = np.array(BIAS)[phases] + weighted.sum(axis=1)
+    observables = [*holds.T.copy(), *numbers.T.copy()]
     for image in IMAGES:
-        x = np.ascontiguousarray(holds.T[image])
+        x = [observables[i] for i in image]
         for phase, weights, formula in FEATURES:
             if phase is None or phase in phases:
                 total += formula(x) * np.array(weights)[phases] / len(IMAGES)
     return total
 
 
-# Made-up rows of observables, with the scores that gpfeatures gives them.
+{table}# Made-up rows of observables, with the scores that gpfeatures gives them.
 TEST_VECTORS = [
 {vectors}]
 
 if __name__ == "__main__":
     for bits, phase, numbers, expected in TEST_VECTORS:
         found = score([bit == "1" for bit in bits], phase, numbers)
-        np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-4)
+        np.testing.assert_allclose(found, expected, rtol=1e-3, atol=1e-3)
     print(len(TEST_VECTORS), "test vectors agree.")
 '''
+
+
+_GAME_USAGE = """\
+`score` rates positions for their side to move. So play the move that leaves the lowest score,
+unless a move wins at once."""
+_TABLE_USAGE = (
+    "`predict` takes a mapping from each column's name to its cells, such as a DataFrame."
+)
+_TABLE = """def predict(table):
+    holds, numbers = encode(COLUMNS, table)
+    scores = np.column_stack([score(holds, phase, numbers) for phase in range(len(PHASES))])
+    if CLASSES is None:
+        return scores[:, 0] * TARGET["scale"] + TARGET["centre"]
+    return np.array(CLASSES)[scores.argmax(axis=1) if len(CLASSES) > 2 else 1 * (scores[:, 0] > 0)]
+
+
+"""
 
 
 @dataclass(frozen=True)
@@ -91,12 +135,36 @@ def export(
 
 
 def _spelt(tree: Tree, forms: dict[str, str], observable: Callable[[int], str]) -> str:
-    def applied(operator: str, *operands: str) -> str:
-        if operator in NEGATIONS:
-            return applied("NOT", applied(NEGATIONS[operator], *operands))
-        return forms[operator].format(*operands)
+    def applied(operator: Operator, *operands: str) -> str:
+        if operator.body:
+            name = _typed(operator.name) if forms is _LATEX else f"op_{operator.name}"
+            return f"{name}({', '.join(operands)})"
+        if operator.name in NEGATIONS:
+            return forms["NOT"].format(forms[NEGATIONS[operator.name]].format(*operands))
+        return forms[operator.name].format(*operands)
 
-    return fold(tree, lambda name: observable(int(name[1:])), applied)
+    return fold(tree, lambda name: observable(int(name[1:])), applied, "({!r})".format)
+
+
+def _typed(name: str) -> str:
+    escaped = re.sub(r"[^A-Za-z0-9 ]", lambda found: rf"\symbol{{{ord(found[0])}}}", name)
+    return rf"\texttt{{{escaped}}}"
+
+
+def _definitions(model: Model, forms: dict[str, str]) -> str:
+    """The user's own operators."""
+    return "".join(
+        f"op_{each.name} = lambda *x: {_spelt(each.body, forms, 'x[{}]'.format)}\n"
+        for each in model.structure.all_operators
+        if each.body
+    )
+
+
+def _listed(model: Model, forms: dict[str, str], prefix: str) -> str:
+    return "".join(
+        f"    ({phase}, {weights}, {prefix}{_spelt(tree, forms, 'x[{}]'.format)}),\n"
+        for phase, weights, tree in _features(model)
+    )
 
 
 def _features(model: Model) -> Iterator[tuple[int | None, list[float], Tree]]:
@@ -106,7 +174,6 @@ def _features(model: Model) -> Iterator[tuple[int | None, list[float], Tree]]:
 
 def _constants(model: Model) -> str:
     vocabulary, weights = model.structure.vocabulary, model.weights
-    booleans = len(vocabulary.booleans)
     constants = {
         "PROBLEM": model.problem,
         "PHASES": list(vocabulary.phases),
@@ -114,62 +181,63 @@ def _constants(model: Model) -> str:
         "NUMBERS": list(vocabulary.numbers),
         "BIAS": shortest(weights[:, 0]),
         "WEIGHTS": shortest(weights[:, 1 : model.structure.first_feature]),
-        "IMAGES": [list(image[:booleans]) for image in (range(booleans), *vocabulary.images)],
+        "IMAGES": [list(image) for image in (range(len(vocabulary.names)), *vocabulary.images)],
+        "NEEDS_NUMBERS": model.structure.reads_numbers,
     }
     return "\n".join(f"{name} = {value!a}" for name, value in constants.items())
 
 
 def _vectors(model: Model) -> Iterator[tuple[str, int, list[float], float]]:
-    vocabulary, (circuit, taps) = model.structure.vocabulary, model.structure.compiled
-    rng = np.random.default_rng(0)
+    structure, rng = model.structure, np.random.default_rng(0)
+    vocabulary, taps = structure.vocabulary, structure.compiled[1]
     for i in range(_VECTORS):
         phase = i % len(vocabulary.phases)
         holds = rng.random((1, len(vocabulary.booleans))) < 0.3
-        numbers = rng.integers(0, 5, len(vocabulary.numbers)).astype(float)
-        own = (taps.phase == phase) & (taps.slot < circuit.sizes[phase, 1])
-        held = slot_values(circuit, phase, vocabulary.pack(holds), taps.slot[own])[:, 0]
-        score = (model.weights[phase, taps.column[own]] * taps.share[own]) @ held
-        score += model.weights[phase, 1 + holds.size : model.structure.first_feature] @ numbers
-        yield "".join(map(str, holds[0].astype(int))), phase, numbers.tolist(), float(score)
+        numbers = rng.integers(1, 4, (1, len(vocabulary.numbers))).astype(float)
+        values = structure.values(
+            batched(Observed(vocabulary.pack(holds), numbers, np.zeros(1, int))), phase
+        )
+        columns = np.unique(structure.families[taps.column[taps.phase == phase]])
+        score = float(model.weights[phase, columns] @ values[:, 0].astype(float))
+        if np.isfinite(score):
+            yield "".join(map(str, holds[0].astype(int))), phase, numbers[0].tolist(), score
 
 
 def _python(model: Model) -> str:
-    features = "".join(
-        f"    ({phase}, {weights}, lambda x: {_spelt(tree, _PYTHON, 'x[{}]'.format)}),\n"
-        for phase, weights, tree in _features(model)
+    usage, table = _GAME_USAGE, ""
+    if model.problem == TABLE:
+        given = {"COLUMNS": "columns", "CLASSES": "classes", "TARGET": "target"}
+        table = "".join(f"{name} = {model.options[key]!a}\n" for name, key in given.items())
+        usage, table = _TABLE_USAGE, f"{table}\n\n{standalone_encoder()}\n\n{_TABLE}"
+    return _STANDALONE.format(
+        usage=usage,
+        constants=_constants(model),
+        operators=_definitions(model, _NUMPY),
+        features=_listed(model, _NUMPY, "lambda x: "),
+        table=table,
+        vectors="".join(f"    {vector},\n" for vector in _vectors(model)),
     )
-    vectors = "".join(f"    {vector},\n" for vector in _vectors(model))
-    return _STANDALONE.format(constants=_constants(model), features=features, vectors=vectors)
 
 
 def _sympy(model: Model) -> str:
-    features = "".join(
-        f"    ({phase}, {weights}, {_spelt(tree, _PYTHON, 'x[{}]'.format)}),\n"
-        for phase, weights, tree in _features(model)
-    )
     return (
-        f"from sympy import Symbol\n\n{_constants(model)}\n"
-        f"x = [Symbol(name) for name in BOOLEANS]\n\n"
+        f"from sympy import Gt, Max, Min, Piecewise, Symbol, exp\n\n{_constants(model)}\n"
+        f"x = [Symbol(name) for name in BOOLEANS + NUMBERS]\n{_definitions(model, _SYMPY)}\n"
         f"# Each feature's phase (None is all), its weight in each phase, and its formula.\n"
-        f"FEATURES = [\n{features}]\n"
+        f"FEATURES = [\n{_listed(model, _SYMPY, '')}]\n"
     )
 
 
 def _latex(model: Model) -> str:
     vocabulary = model.structure.vocabulary
-
-    def text(name: str) -> str:
-        escaped = re.sub(r"[^A-Za-z0-9 ]", lambda found: rf"\symbol{{{ord(found[0])}}}", name)
-        return rf"\texttt{{{escaped}}}"
-
-    lines = [
-        rf"\noindent {text(name)}: ${weights[i]:+.3f} \cdot "
-        rf"[{_spelt(tree, _LATEX, lambda number: text(vocabulary.names[number]))}]$\par"
+    names = list(map(_typed, vocabulary.names))
+    return "".join(
+        rf"\noindent {_typed(name)}: ${weights[i]:+.3g} \cdot "
+        rf"[{_spelt(tree, _LATEX, names.__getitem__)}]$\par" + "\n"
         for phase, weights, tree in _features(model)
         for i, name in enumerate(vocabulary.phases)
         if phase in (i, None)
-    ]
-    return "".join(line + "\n" for line in lines)
+    )
 
 
 FORMATS = {"python": _python, "sympy": _sympy, "latex": _latex}

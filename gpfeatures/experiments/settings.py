@@ -11,6 +11,9 @@ from pydantic import Field, model_validator
 
 from gpfeatures.engine.buffers import MAX_DEPTH
 from gpfeatures.errors import InputError, unknown
+from gpfeatures.features.custom import find_operators
+from gpfeatures.features.operators import Operator
+from gpfeatures.features.trees import uses_numbers
 from gpfeatures.model.model import Model
 from gpfeatures.options import Games, Options, Pairs, Seed
 from gpfeatures.plugins import Plugin
@@ -148,6 +151,7 @@ class Setup:
     method: Method
     start: Model | None
     opponent: Contestant | None  # None is the first model
+    operators: tuple[Operator, ...]
 
     @property
     def game(self) -> Game:
@@ -156,7 +160,11 @@ class Setup:
     def first_model(self) -> Model:
         settings = self.settings
         model = self.start or self.task.blank(derive_seed(settings.seed, "first"))
+        model = replace(model, structure=replace(model.structure, operators=self.operators))
         outside = [f"start: {_label(settings.start)}"] if self.start else []
+        if uses_numbers(self.operators):  # then a named set's hand-made numbers are operands
+            named, numbers = self.game.problem.inputs.items(), set(self.game.problem.numbers)
+            outside += [f"inputs: {name}" for name, chosen in named if numbers & set(chosen)]
         if self.task.partner:
             outside.append(f"{settings.experience}: {self.task.partner.name}")
         return replace(model, influences=tuple(dict.fromkeys([*model.influences, *outside])))
@@ -177,6 +185,7 @@ class Setup:
             if isinstance(each, Model) and Path(getattr(self.settings, key) or "").is_absolute()
         }
         digests = {key: hashlib.sha256(each).hexdigest() for key, each in contents.items() if each}
+        digests["operators"] = " ".join(f"{each.name} {each.body}" for each in self.operators)
         plain = self.settings.model_dump(exclude=set(BUDGETS))
         return plain | digests | {"budget": [leg.games for leg in self.settings.legs]}
 
@@ -234,7 +243,14 @@ def prepare(given: Mapping[str, Any]) -> Setup:
     if settings.opponent != START:
         opponent = yardstick(game, settings.opponent, settings.opponent_depth)
     start = _starting_model(game, settings, given) if settings.start else None
-    return Setup(settings, GameTask(game, settings, partner), method, start, opponent)
+    return Setup(
+        settings,
+        GameTask(game, settings, partner),
+        method,
+        start,
+        opponent,
+        find_operators(settings.operators),
+    )
 
 
 def _starting_model(game: Game, settings: Settings, given: Mapping[str, Any]) -> Model:

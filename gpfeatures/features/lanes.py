@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpfeatures.compiling import Ints, entry, inlined, kernel
-from gpfeatures.features.vectors import load, store
+from gpfeatures.compiling import Floats, Ints, entry, inlined, kernel
+from gpfeatures.features.arithmetic import LANE_BITS, run_numeric
+from gpfeatures.features.arithmetic import LANES as LANES
+from gpfeatures.features.vectors import load, store, where_equal
 
-LANES = 32
 WIDTH = 8  # slots in a vector
 AND, XOR = 0, 1
 
@@ -19,9 +20,11 @@ AND, XOR = 0, 1
 class Circuit(NamedTuple):
     """The gates of each phase. The first axis of every array is the phase."""
 
-    runs: Ints  # gates of a kind: kind, first slot, end, masks for left, right and output
-    operands: Ints  # for each slot, its two operands' slots
-    sizes: Ints  # runs, Boolean slots, numeric slots
+    # Boolean gates of a kind: kind, first slot, end, masks for left, right and output.
+    # Or one numeric gate.
+    runs: Ints
+    operands: Ints  # for each Boolean slot, its two operands' slots
+    sizes: Ints  # runs, Boolean slots, rows of values that have weights, all rows of values
 
 
 def input_slot(bit: int, row_bits: int) -> int:
@@ -64,8 +67,8 @@ def transpose(slots: Ints, row: int) -> None:
 
 
 @kernel
-def run_gates(circuit: Circuit, phase: int, slots: Ints) -> None:
-    """Fill the gates' slots from the observables' slots."""
+def run_gates(circuit: Circuit, phase: int, slots: Ints, values: Floats) -> None:
+    """Fill the gates' slots and rows of values from those of the observables."""
     operands = circuit.operands[phase]
     for i in range(circuit.sizes[phase, 0]):
         run = circuit.runs[phase, i]
@@ -75,22 +78,75 @@ def run_gates(circuit: Circuit, phase: int, slots: Ints) -> None:
                 left, right = slots[operands[slot, 0]], slots[operands[slot, 1]]
                 slots[slot] = ((left ^ left_mask) & (right ^ right_mask)) ^ output_mask
                 slot += np.uint32(1)
-        else:
+        elif run[0] == XOR:
             while slot < end:
                 slots[slot] = slots[operands[slot, 0]] ^ slots[operands[slot, 1]] ^ output_mask
                 slot += np.uint32(1)
+        else:
+            run_numeric(run, slots, values)
+
+
+class Batches(NamedTuple):
+    """Observables in the form that gates read. The first axis is the batch, of 32 cases."""
+
+    slots: Ints
+    numbers: Floats  # batch by number by lane
 
 
 @entry
-def run_rows(
-    circuit: Circuit, phase: int, rows: Ints, slots: Ints, wanted: Ints, out: Ints
+def transpose_all(batches: Ints) -> None:
+    for batch in range(len(batches)):
+        transpose(batches[batch], batches.shape[1] // LANES)
+
+
+@kernel
+def run_batch(
+    circuit: Circuit, phase: int, cases: Batches, batch: int, slots: Ints, values: Floats
 ) -> None:
-    """Write the `wanted` slots for packed rows, whose number is a multiple of 32."""
-    row = rows.shape[1]
-    for batch in range(len(rows) // LANES):
-        for at in range(0, LANES * row, WIDTH):
-            store(slots, at, load(rows, batch * LANES * row + at, WIDTH))
-        transpose(slots, row)
-        run_gates(circuit, phase, slots)
+    for at in range(0, cases.slots.shape[1], LANES):
+        store(slots, at, load(cases.slots[batch], at, LANES))
+    for at in range(0, cases.numbers[batch].size if circuit.sizes[phase, 3] else 0, LANES):
+        store(values, at, load(cases.numbers[batch], at, LANES))
+    run_gates(circuit, phase, slots, values)
+
+
+@entry
+def collect_bits(
+    circuit: Circuit,
+    phase: int,
+    cases: Batches,
+    slots: Ints,
+    values: Floats,
+    wanted: Ints,
+    out: Ints,
+) -> None:
+    """Write each of the `wanted` Boolean slots to a row of `out`."""
+    for batch in range(len(cases.slots)):
+        run_batch(circuit, phase, cases, batch, slots, values)
         for i in range(len(wanted)):
             out[i, batch] = slots[wanted[i]]
+
+
+@entry
+def collect_sums(
+    circuit: Circuit,
+    phase: int,
+    cases: Batches,
+    slots: Ints,
+    values: Floats,
+    wanted: Ints,
+    rows: Ints,
+    shares: Floats,
+    out: Floats,
+) -> None:
+    """Add each of the `wanted` slots, of either kind, to its row of `out`."""
+    bits, size = load(LANE_BITS, 0, LANES), circuit.sizes[phase, 1]
+    for batch in range(len(cases.slots)):
+        run_batch(circuit, phase, cases, batch, slots, values)
+        for i in range(len(wanted)):
+            if wanted[i] < size:
+                added = where_equal(bits & slots[wanted[i]], bits, shares[i])
+            else:
+                added = load(values, (wanted[i] - size) * LANES, LANES) * shares[i]
+            at = rows[i] * out.shape[1] + batch * LANES
+            store(out, at, load(out, at, LANES) + added)

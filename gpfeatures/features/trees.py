@@ -1,13 +1,15 @@
-"""Features as DEAP trees. A leaf `x7` is observable 7, and a leaf `f3` is the feature so named."""
+"""Features as DEAP trees. A leaf is `x7`, observable 7; `f3`, the feature so named; or a number."""
 
+import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
+import numpy as np
 from deap import gp
 
-from gpfeatures.features.operators import OPERATORS
+from gpfeatures.features.operators import BOOLEAN, OPERATORS, Operator, operator_of
 from gpfeatures.problem.vocabulary import Vocabulary
 
 Value = TypeVar("Value")
@@ -28,27 +30,37 @@ def leaf(name: str, kind: type = bool) -> gp.Terminal:
     return gp.Terminal(name, True, kind)
 
 
-def combine(operator: str, *operands: Sequence[Any]) -> Tree:
+def constant(value: float) -> gp.Terminal:
+    """A number as a leaf, with no more digits than the 32 bits that it is computed in."""
+    return gp.Terminal(float(str(np.float32(value))), False, float)
+
+
+def is_constant(node: Any) -> bool:
+    return not node.arity and not isinstance(node.value, str)
+
+
+def combine(operator: str | Operator, *operands: Sequence[Any]) -> Tree:
     """The tree that applies an operator to subtrees."""
-    return Tree([OPERATORS[operator].node, *(node for each in operands for node in each)])
+    root = (OPERATORS[operator] if isinstance(operator, str) else operator).node
+    return Tree([root, *(node for each in operands for node in each)])
 
 
 def fold(
     tree: Sequence[Any],
     at_leaf: Callable[[str], Value],
     at_operator: Callable[..., Value] | None = None,
+    at_constant: Callable[[float], Any] = float,
 ) -> Value:
     """Compute a tree from its leaves up, by default with the operators' own functions."""
     stack: list[Value] = []
     for node in reversed(tree):
         if node.arity:
-            operands = [stack.pop() for _ in range(node.arity)]
-            if at_operator:
-                stack.append(at_operator(node.name, *operands))
-            else:
-                stack.append(OPERATORS[node.name].function(*operands))
+            operator, operands = operator_of(node), [stack.pop() for _ in range(node.arity)]
+            stack.append(
+                at_operator(operator, *operands) if at_operator else operator.function(*operands)
+            )
         else:
-            stack.append(at_leaf(node.value))
+            stack.append((at_leaf if isinstance(node.value, str) else at_constant)(node.value))
     return stack[0]
 
 
@@ -67,7 +79,8 @@ def expand(features: Iterable[Feature]) -> dict[str, Tree]:
 
 
 def leaves(tree: Tree) -> int:
-    return sum(not node.arity for node in tree)
+    """How many times it names something."""
+    return sum(not node.arity and isinstance(node.value, str) for node in tree)
 
 
 def within_limits(expanded: Tree) -> bool:
@@ -76,12 +89,24 @@ def within_limits(expanded: Tree) -> bool:
     )
 
 
-def primitive_set(vocabulary: Vocabulary) -> gp.PrimitiveSetTyped:
+def uses_numbers(operators: Iterable[Operator]) -> bool:
+    return any(float in (*operator.takes, operator.gives) for operator in operators)
+
+
+def _random_constant() -> float:
+    return round(random.uniform(-2, 2), 2)
+
+
+def primitive_set(
+    vocabulary: Vocabulary, operators: Sequence[Operator] = BOOLEAN
+) -> gp.PrimitiveSetTyped:
     """The operators, with an argument `x0`, `x1`, ... for each observable."""
     kinds = [bool] * len(vocabulary.booleans) + [float] * len(vocabulary.numbers)
     primitives = gp.PrimitiveSetTyped("features", kinds, bool, prefix="x")
-    for operator in OPERATORS.values():
-        primitives.addPrimitive(
-            operator.function, list(operator.takes), operator.gives, operator.name
-        )
+    for operator in operators:
+        name = operator.name
+        primitives.addPrimitive(operator.function, list(operator.takes), operator.gives, name)
+        primitives.mapping[name] = primitives.primitives[operator.gives][-1] = operator.node
+    if uses_numbers(operators):
+        primitives.addEphemeralConstant("constant", _random_constant, float)
     return primitives

@@ -68,6 +68,7 @@ def _define(function: Any, for_integers: str, for_floats: str = "") -> None:
 _define(operator.add, "add", "fadd")
 _define(operator.sub, "sub", "fsub")
 _define(operator.mul, "mul", "fmul")
+_define(operator.truediv, "", "fdiv")
 _define(operator.and_, "and_")
 _define(operator.xor, "xor")
 _define(operator.lshift, "shl")
@@ -155,3 +156,34 @@ def total(typing_context: Any, vector: Any) -> Any:
         return builder.extract_element(sums, _I32(0))
 
     return vector.dtype(vector), emit
+
+
+def _extreme(order: str) -> Callable[..., Any]:
+    """The lane of `left` that is not `order` the lane of `right`, else that; NaN stays NaN."""
+
+    def typed(typing_context: Any, left: Any, right: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            other = _spread(context, builder, args[1], right, left)
+            beaten = builder.fcmp_ordered(order, args[0], other)
+            lost = builder.or_(beaten, builder.fcmp_unordered("uno", other, other))
+            return builder.select(lost, other, args[0])
+
+        return left(left, right), emit
+
+    return intrinsic(typed)
+
+
+def _reading_as(dtype: Any) -> Callable[..., Any]:
+    def typed(typing_context: Any, vector: Any) -> Any:
+        read = Vector(dtype, vector.width)
+
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.bitcast(args[0], context.get_value_type(read))
+
+        return read(vector), emit
+
+    return intrinsic(typed)
+
+
+lesser_of, greater_of = _extreme(">"), _extreme("<")
+as_floats, as_words = _reading_as(types.float32), _reading_as(types.uint32)  # the same bits

@@ -8,11 +8,22 @@ from typing import Any, Literal
 
 import numpy as np
 
-from gpfeatures.compiling import Bools, Floats, Ints
-from gpfeatures.features.circuit import Taps, compile_circuit, slot_values
+from gpfeatures.compiling import Array, Floats, Ints
+from gpfeatures.errors import InputError
+from gpfeatures.features.arithmetic import LARGEST
+from gpfeatures.features.circuit import Taps, batched, compile_circuit, slot_values, summed_slots
 from gpfeatures.features.formulas import formula
-from gpfeatures.features.lanes import Circuit
-from gpfeatures.features.trees import Feature, Tree, expand, substitute
+from gpfeatures.features.lanes import Batches, Circuit
+from gpfeatures.features.operators import BOOLEAN, Operator, operator_of
+from gpfeatures.features.trees import (
+    Feature,
+    Tree,
+    constant,
+    expand,
+    is_constant,
+    substitute,
+    uses_numbers,
+)
 from gpfeatures.problem.vocabulary import Observed, Vocabulary
 
 Link = Literal["logistic", "linear"]
@@ -26,10 +37,27 @@ class Structure:
     vocabulary: Vocabulary
     inputs: tuple[int, ...]  # the observables that have weights
     features: tuple[Feature, ...] = ()
+    operators: tuple[Operator, ...] = BOOLEAN  # what new features may be made of
 
     @property
     def first_feature(self) -> int:
         return 1 + len(self.vocabulary.names)
+
+    @cached_property
+    def numeric(self) -> bool:
+        """Whether its features use numbers, or new ones may."""
+        used = any(node.ret is float for feature in self.features for node in feature.tree)
+        return used or uses_numbers(self.operators)
+
+    @property
+    def reads_numbers(self) -> bool:
+        return bool(self.vocabulary.numbers and self.compiled[0].sizes[:, 3].any())
+
+    @property
+    def all_operators(self) -> list[Operator]:
+        """Its own, and any others that came with its features."""
+        used = (operator_of(node) for f in self.features for node in f.tree if node.arity)
+        return list({each.name: each for each in (*self.operators, *used)}.values())
 
     @cached_property
     def compiled(self) -> tuple[Circuit, Taps]:
@@ -48,9 +76,17 @@ class Structure:
             np.minimum(observables, 1 + np.min(self.vocabulary.images, axis=0), out=observables)
         return first
 
+    def values(self, cases: Batches, phase: int = 0) -> Floats:
+        """A row for each of a phase's weights, in the order of their columns."""
+        circuit, taps = self.compiled
+        own = taps.phase == phase
+        rows = np.unique(self.families[taps.column[own]], return_inverse=True)[1]
+        return summed_slots(circuit, phase, cases, taps.slot[own], rows, taps.share[own])
+
     @cached_property
     def _packed(self) -> bytes:
-        return pickle.dumps((self.vocabulary, self.inputs, self.features, self.compiled))
+        parts = self.vocabulary, self.inputs, self.features, self.operators
+        return pickle.dumps((parts, self.compiled))
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Many tasks carry the same structure; this packs and unpacks its trees only once.
@@ -62,8 +98,8 @@ class Structure:
 
 @lru_cache(maxsize=4)
 def _unpacked(packed: bytes) -> Structure:
-    vocabulary, inputs, features, compiled = pickle.loads(packed)
-    structure = Structure(vocabulary, inputs, features)
+    parts, compiled = pickle.loads(packed)
+    structure = Structure(*parts)
     vars(structure).update(compiled=compiled, _packed=packed)
     return structure
 
@@ -108,7 +144,7 @@ class Model:
         """This model with more features, at weight zero."""
         first = self.next_number
         added = tuple(
-            Feature(f"f{first + i}", Tree(tree), phase)
+            Feature(f"f{first + i}", _plain(tree), phase)
             for i, (tree, phase) in enumerate(zip(trees, phases, strict=True))
         )
         shape = (len(self.weights), len(added))
@@ -146,20 +182,49 @@ class Model:
         activity, first = self.activity.copy(), self.structure.first_feature
         for phase in np.unique(seen.phases):
             own = (taps.phase == phase) & (taps.column >= first)
-            rows = seen.rows[seen.phases == phase][:4096]
-            held = slot_values(circuit, phase, rows, taps.slot[own]).mean(axis=1)
+            cases = np.flatnonzero(seen.phases == phase)[:4096]
+            values = slot_values(circuit, phase, batched(seen.take(cases)), taps.slot[own])
+            values = values[:, : len(cases)]
+            sound = (
+                np.where(np.abs(values) < LARGEST, values, np.nan)
+                if values.dtype != bool
+                else values
+            )
             activity[phase, first:] = np.bincount(
-                taps.column[own] - first, held * taps.share[own], len(self.features)
+                taps.column[own] - first,
+                (sound * sound).mean(axis=1) * taps.share[own],
+                len(self.features),
             )
         return replace(self, activity=activity)
 
-    def feature_values(self, holds: Bools) -> Bools:
-        """Each feature's own tree, for rows of Boolean observables: a column a feature."""
-        booleans = self.structure.vocabulary.booleans
-        vocabulary = Vocabulary(booleans, bits=tuple(range(len(booleans))))
+    @property
+    def overflowed(self) -> list[int]:
+        """The features that were too large, or not a number, when last trained or measured."""
+        broken = np.isnan(self.activity[:, self.structure.first_feature :]).any(axis=0)
+        return np.flatnonzero(broken).tolist()
+
+    @property
+    def overflows(self) -> list[str]:
+        """The same in words, for a log."""
+        return [f"{self.formulas[i]} overflowed, or was not a number" for i in self.overflowed]
+
+    def feature_values(self, holds: Array, numbers: Array | None = None) -> Array:
+        """Each feature's own tree, for rows of observables: a column a feature."""
+        words = self.structure.vocabulary
+        vocabulary = Vocabulary(words.booleans, tuple(range(len(words.booleans))), words.numbers)
         everywhere = [replace(feature, phase=0) for feature in self.features]
         circuit, taps = compile_circuit(vocabulary, (), everywhere)
-        return slot_values(circuit, 0, vocabulary.pack(holds), taps.slot[1:].copy()).T
+        wanted = len(words.numbers) if circuit.sizes[0, 3] else 0
+        given = np.zeros((len(holds), 0)) if numbers is None or not wanted else np.asarray(numbers)
+        if given.shape != (len(holds), wanted):
+            raise InputError(f"These features need `numbers` too: {wanted} for each row.")
+        cases = batched(Observed(vocabulary.pack(holds), given, np.zeros(0, int)))
+        return slot_values(circuit, 0, cases, taps.slot[1:])[:, : len(holds)].T
+
+
+def _plain(tree: Tree) -> Tree:
+    """The tree with DEAP's ephemeral constants as plain ones."""
+    return Tree(constant(node.value) if is_constant(node) else node for node in tree)
 
 
 def blank_model(problem: str, options: Mapping[str, Any], structure: Structure) -> Model:

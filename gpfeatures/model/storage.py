@@ -2,18 +2,19 @@
 
 import hashlib
 import json
-import re
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from gpfeatures.compiling import Floats
 from gpfeatures.errors import InputError
-from gpfeatures.features.operators import OPERATORS
-from gpfeatures.features.trees import MAX_HEIGHT, MAX_NODES, Feature, Tree, leaf
+from gpfeatures.features.custom import MAX_BODY, MAX_OPERANDS, NAME, defined
+from gpfeatures.features.operators import BOOLEAN, OPERATORS, Operator
+from gpfeatures.features.parsing import Known, parse_tree, tree_text
+from gpfeatures.features.trees import MAX_NODES, Feature
 from gpfeatures.files import PathLike, read_text, write_whole
 from gpfeatures.model.model import MAX_FEATURES, Link, Model, Structure
 from gpfeatures.problem.declarations import MAX_OBSERVABLES
@@ -45,6 +46,14 @@ class _Feature(_Stored):
     activity: list[_Activity]
 
 
+class _Operator(_Stored):
+    """A user's operator. Ours are stored by name alone."""
+
+    name: str = Field(pattern=f"^{NAME}$")
+    takes: list[Literal["bool", "float"]] = Field(min_length=1, max_length=MAX_OPERANDS)
+    tree: str = Field(max_length=32 * MAX_BODY)
+
+
 class _Document(_Stored):
     format: str
     version: int = Field(ge=1)
@@ -58,6 +67,7 @@ class _Document(_Stored):
     numbers: list[str] = Field(max_length=MAX_OBSERVABLES)
     symmetries: list[list[int]] = Field(max_length=MAX_SYMMETRIES)
     inputs: list[int]
+    operators: list[str | _Operator] = Field([], max_length=1000)
     phases: list[_Phase] = Field(min_length=1, max_length=1000)
     features: list[_Feature] = Field(max_length=MAX_FEATURES)
     checksum: str
@@ -80,16 +90,24 @@ def fit_to_game(model: Model, game: Game) -> Model:
         raise InputError(
             f"That model plays {model.problem}, not {game.name}. Name its own problem instead."
         )
-    same_words = (stored.booleans, stored.numbers) == (wanted.booleans, wanted.numbers)
+    numbers = wanted.numbers[: len(stored.numbers)]  # a problem may have gained some since
+    same_words = (stored.booleans, stored.numbers) == (wanted.booleans, numbers)
     if not same_words or stored.phases != wanted.phases or model.options != game.options:
         raise InputError(
             f"That model was made for {game.name} with other observables, phases or options "
             f"({dict(model.options) or 'no options'}). Use the problem as it was then."
         )
-    if stored.bits == wanted.bits:
+    if (stored.bits, stored.numbers) == (wanted.bits, wanted.numbers):
         return model
-    structure = replace(model.structure, vocabulary=replace(stored, bits=wanted.bits))
-    return replace(model, structure=structure)
+    gained = range(len(stored.names), len(wanted.names))
+    images = tuple((*image, *gained) for image in stored.images)
+    place = [model.structure.first_feature] * len(gained)
+    return replace(
+        model,
+        structure=replace(model.structure, vocabulary=replace(wanted, images=images)),
+        weights=np.insert(model.weights, place, 0, axis=1),
+        activity=np.insert(model.activity, place, 1, axis=1),
+    )
 
 
 def shortest(values: Floats) -> list[Any]:
@@ -102,6 +120,13 @@ def _checksum(document: dict[str, Any]) -> str:
     # Read back with every number as a float, so that a tool that writes 1.0 as 1 is no edit.
     content = json.loads(json.dumps(document | {"checksum": ""}), parse_int=float)
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def _operator_entry(operator: Operator) -> str | dict[str, Any]:
+    if not operator.body:
+        return operator.name
+    takes = [kind.__name__ for kind in operator.takes]
+    return {"name": operator.name, "takes": takes, "tree": tree_text(operator.body)}
 
 
 def model_text(model: Model) -> str:
@@ -133,7 +158,7 @@ def model_text(model: Model) -> str:
         "features": [
             {
                 "name": feature.name,
-                "tree": " ".join(node.name for node in feature.tree),
+                "tree": tree_text(feature.tree),
                 "phase": feature.phase,
                 "weights": [weights[p][column] for p in phases if feature.phase in (p, None)],
                 "activity": [activity[p][column] for p in phases if feature.phase in (p, None)],
@@ -141,6 +166,8 @@ def model_text(model: Model) -> str:
             for column, feature in enumerate(model.features, structure.first_feature)
         ],
     }
+    if others := [each for each in structure.all_operators if each not in BOOLEAN]:
+        document["operators"] = list(map(_operator_entry, others))
     document["checksum"] = _checksum(document)
 
     def line(key: str, value: Any) -> str:
@@ -194,7 +221,9 @@ def _model(stored: _Document) -> Model:
     for image in vocabulary.images:
         permutes = sorted(image[: len(stored.booleans)]) == list(vocabulary.bits)
         _require(permutes and sorted(image) == list(observables), "a symmetry is no permutation")
-    structure = Structure(vocabulary, tuple(stored.inputs), _features(stored))
+    operators = (*BOOLEAN, *map(_operator, stored.operators))
+    features = _features(stored, OPERATORS | {operator.name: operator for operator in operators})
+    structure = Structure(vocabulary, tuple(sorted(stored.inputs)), features, operators)
     shape = (len(stored.phases), structure.first_feature + len(stored.features))
     weights, activity = np.zeros(shape, np.float32), np.ones(shape, np.float32)
     columns = [1 + i for i in stored.inputs]
@@ -221,36 +250,22 @@ def _model(stored: _Document) -> Model:
     )
 
 
-def _features(stored: _Document) -> tuple[Feature, ...]:
-    # For each leaf: its type, and its nodes and height when written out.
-    known: dict[str, tuple[type, int, int]] = {
-        f"x{i}": (bool, 1, 0) for i in range(len(stored.booleans))
-    }
-    features = []
-    for feature in stored.features:
-        _require(feature.name not in known, f"two features are named {feature.name}")
-        nodes = []
-        stack: list[tuple[type, int, int]] = []
-        for word in reversed(feature.tree.split()):
-            if operator := OPERATORS.get(word):
-                operands = [stack.pop() for _ in operator.takes if stack]
-                kinds = tuple(kind for kind, _, _ in operands)
-                _require(kinds == operator.takes, f"{word} in {feature.name} has wrong operands")
-                size, height = sum(each[1] for each in operands), max(each[2] for each in operands)
-                stack.append((operator.gives, size + 1, height + 1))
-                nodes.append(operator.node)
-            elif word in known:
-                stack.append(known[word])
-                nodes.append(leaf(word, known[word][0]))
-            elif re.fullmatch(r"f\d+", word):
-                raise ValueError(f"{feature.name} uses {word}, which is later (a cycle) or missing")
-            else:
-                raise ValueError(f"{feature.name} uses {word[:40]!r}: no operator or observable")
-        _require(len(stack) == 1, f"{feature.name} is not one whole tree")
-        known[feature.name] = _, size, height = stack[0]
+def _operator(stored: str | _Operator) -> Operator:
+    if isinstance(stored, str):
         _require(
-            size <= MAX_NODES and height <= MAX_HEIGHT,
-            f"{feature.name} expands past the limit of {MAX_NODES} nodes or {MAX_HEIGHT} levels",
+            stored in OPERATORS, f"it needs the operator {stored[:40]}, and does not define it"
         )
-        features.append(Feature(feature.name, Tree(reversed(nodes)), feature.phase))
-    return tuple(features)
+        return OPERATORS[stored]
+    _require(stored.name not in OPERATORS, f"it defines the built-in {stored.name} anew")
+    takes = [bool if kind == "bool" else float for kind in stored.takes]
+    known = {f"x{i}": Known(kind) for i, kind in enumerate(takes)}
+    return defined(stored.name, takes, parse_tree(stored.name, stored.tree, known, OPERATORS))
+
+
+def _features(stored: _Document, operators: dict[str, Operator]) -> tuple[Feature, ...]:
+    kinds = [bool] * len(stored.booleans) + [float] * len(stored.numbers)
+    known = {f"x{i}": Known(kind) for i, kind in enumerate(kinds)}
+    return tuple(
+        Feature(each.name, parse_tree(each.name, each.tree, known, operators), each.phase)
+        for each in stored.features
+    )

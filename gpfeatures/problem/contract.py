@@ -18,6 +18,17 @@ class Baseline:
     in_points: bool = True  # False: it only ranks one turn's moves, so it cannot look ahead
 
 
+@dataclass(frozen=True)
+class Cell:
+    """Where an observable lies on the board, for pictures of features. Row 0 is at the bottom."""
+
+    column: float
+    row: float
+    place: str  # the name of that point or square
+    side: str = ""  # "own" or "opp" for a piece
+    mark: str = ""  # written on the piece
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     """A game. The functions marked `@njit` run in compiled loops and never change a position."""
@@ -49,6 +60,7 @@ class Problem:
     baselines: Mapping[str, Baseline] = field(default_factory=dict)
     yardstick: tuple[str, int] | None = None  # the baseline that curves use, and its depth
 
+    cells: Mapping[str, Cell] = field(default_factory=dict)  # by observable
     parse: Callable[[str], Position] | None = None  # raises ValueError with the cause
     write: Callable[[Position], str] | None = None
     draw: Callable[[Position], str] | None = None

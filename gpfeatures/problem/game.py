@@ -60,6 +60,17 @@ class Game:
     def probes(self) -> Any:
         return self.loops("problem.probes")
 
+    @cached_property
+    def branching(self) -> float:
+        """The mean number of moves in a turn of random play."""
+        rng, position, counts = np.random.default_rng(0), self.problem.start, []
+        for ply in range(200):
+            options = self.successors(position, int(rng.choice(self.roll_table(ply))))
+            counts.append(len(options))
+            position = options[rng.integers(len(options))]
+            position = position if self.result(position) is None else self.problem.start
+        return float(np.mean(counts))
+
     def roll_table(self, ply: int) -> Ints:
         """Each roll's number, as many times as it has ways to occur."""
         return np.asarray(self._rules["ROLL_TABLE" if ply else "FIRST_ROLL_TABLE"])

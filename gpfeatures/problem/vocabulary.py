@@ -21,6 +21,9 @@ class Observed(NamedTuple):
     numbers: Floats
     phases: Ints
 
+    def take(self, cases: Ints | slice) -> "Observed":
+        return Observed(self.rows[cases], self.numbers[cases], self.phases[cases])
+
 
 @dataclass(frozen=True)
 class Vocabulary:

@@ -8,103 +8,66 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpfeatures.compiling import Bools, Floats, Ints
-from gpfeatures.engine import contrasts
-from gpfeatures.features.lanes import Circuit, input_slot
+from gpfeatures.compiling import Array
 from gpfeatures.features.trees import Tree, combine, leaf, leaves
-from gpfeatures.model.model import Model, Structure
-from gpfeatures.tasks.lessons import Lessons, scratch
+from gpfeatures.model.model import Structure
+from gpfeatures.problem.vocabulary import Observed
+from gpfeatures.tasks.evidence import Errors
 
 MAX_LEAVES = 5  # so that a formula can be read
 _PARENTS = 1_000  # features that are tried as operands
 _CELLS = 1 << 22  # or fewer, if there are very many observables
 _FOR_EACH_PARENT = 6
-_RARE = 20  # lessons' worth of noise that damps the promise of what hardly ever occurs
 Literal = tuple[int, bool]  # an observable, and whether it is negated
 
 
 class Candidate(NamedTuple):
     tree: Tree
-    phase: int
+    phase: int | None
 
 
 def conjunctions(
-    model: Model, lessons: Lessons, errors: Floats, worth: Floats, count: int
+    errors: Errors, examples: Observed, phases: Sequence[int | None], count: int
 ) -> list[Candidate]:
     """The most promising of: an observable or a feature, AND an observable or its negation."""
-    structure = model.structure
+    structure = errors.model.structure
     vocabulary, expanded = replace(structure.vocabulary, images=()), structure.expanded
     booleans = len(vocabulary.booleans)
-    ranked = (model.features[i] for i in np.argsort(-worth, kind="stable"))
+    # Worth decides a feature's chance to be tried, so that a large model tries them all in time.
+    luck = np.random.default_rng(len(structure.features)).exponential(size=len(errors.worth))
+    ranked = (structure.features[i] for i in np.argsort(-errors.worth / luck, stable=True))
     small = [
-        replace(f, tree=expanded[f.name]) for f in ranked if leaves(expanded[f.name]) < MAX_LEAVES
-    ]
-    parents = tuple(small[: min(_PARENTS, _CELLS // vocabulary.row_bits)])
-    circuit, taps = Structure(vocabulary, tuple(range(booleans)), parents).compiled
+        replace(f, tree=tree)
+        for f in ranked
+        if leaves(tree := expanded[f.name]) < MAX_LEAVES and tree[0].ret is bool
+    ][: min(_PARENTS, _CELLS // vocabulary.row_bits)]
     found = []
-    for phase in range(len(vocabulary.phases) if booleans else 0):
-        bias, *slots = taps.slot[taps.phase == phase]
-        columns = taps.column[taps.phase == phase][1:]
-        promise, negated = _promise(
-            circuit, phase, lessons, errors, bias, np.array(slots), booleans
+    for phase in dict.fromkeys(phases if booleans else ()):
+        own = tuple(f for f in small if f.phase in (phase, None))
+        parents = Structure(
+            vocabulary, tuple(range(booleans)), tuple(replace(f, phase=phase) for f in own)
         )
-        best = np.argsort(-promise, axis=1, kind="stable")[:, :_FOR_EACH_PARENT]
-        found += [
-            (-promise[p, o], phase, int(columns[p]), bool(negated[p]), (int(o), bool(negated[o])))
-            for p, partners in enumerate(best)
-            for o in partners
-            if promise[p, o] > 0
-        ]
-    joined = _Joiner(lessons, [input_slot(bit, vocabulary.row_bits) for bit in vocabulary.bits])
+        promise, *negations = errors.crossed(parents, phase or 0)
+        promise[:booleans] = np.triu(promise[:booleans], 1)  # each pair of observables once
+        best = np.argsort(-promise, axis=1, stable=True)[:, :_FOR_EACH_PARENT]
+        rows, columns = np.nonzero(np.take_along_axis(promise, best, 1) > 0)
+        columns = best[rows, columns]
+        for i in np.argsort(-promise[rows, columns], stable=True)[:count]:
+            p, o = int(rows[i]), int(columns[i])
+            parent = (
+                literal_tree((p, bool(negations[0][p, o])))
+                if p < booleans
+                else own[p - booleans].tree
+            )
+            found.append((promise[p, o], parent, (o, bool(negations[1][p, o])), phase))
+    joined = _Joiner(vocabulary.unpack(examples.rows))
     return [
-        Candidate(
-            joined(
-                _literal_tree((column - 1, negated))
-                if column < structure.first_feature
-                else parents[column - structure.first_feature].tree,
-                literal,
-            ),
-            phase,
-        )
-        for _, phase, column, negated, literal in heapq.nsmallest(count, found)
+        Candidate(joined(parent, literal), phase)
+        for _, parent, literal, phase in heapq.nlargest(count, found, key=lambda each: each[0])
     ]
 
 
-def _promise(
-    circuit: Circuit,
-    phase: int,
-    lessons: Lessons,
-    errors: Floats,
-    bias: int,
-    slots: Ints,
-    booleans: int,
-) -> tuple[Floats, Bools]:
-    """About gradient² / curvature for each slot AND each observable, and which to negate.
-
-    With both operands in the model, a pair's four corners span the same functions. The rarest is
-    taken, as it says the most with the fewest cases.
-    """
-    size, row = circuit.sizes[phase, 1], lessons.slots.shape[1]
-    by_slot, by_observable = np.zeros((size, row), np.float32), np.zeros((row, size), np.float32)
-    margins = np.zeros((3, size))
-    contrasts.cross_errors(
-        circuit, phase, lessons.batches, scratch(circuit), errors, by_slot, by_observable, margins
-    )
-    own, moved, held = margins[:, slots]
-    held = held / max(margins[2, bias], 1)
-    negated = (held > 0.5) & (np.arange(len(slots)) < booleans)
-    rare = np.where(negated, 1 - held, held)
-    both = (by_slot + by_observable.T)[np.ix_(slots, slots[:booleans])]
-    both = np.where(negated[:, None], own[:booleans] - both, both)
-    both = np.where(negated[:booleans], np.where(negated, -own, own)[:, None] - both, both)
-    spread = np.outer(moved, rare[:booleans]) + np.outer(rare, moved[:booleans])
-    promise = both**2 / (spread + _RARE * float(np.mean(np.square(errors))) + 1e-30)
-    rank = np.argsort(np.argsort(rare[:booleans], kind="stable"))
-    promise[:booleans] *= rank[:, None] < rank  # each pair of observables once
-    return promise, negated
-
-
-def _literal_tree(literal: Literal) -> Tree:
+def literal_tree(literal: Literal) -> Tree:
     plain = Tree([leaf(f"x{literal[0]}")])
     return combine("NOT", plain) if literal[1] else plain
 
@@ -113,28 +76,28 @@ def _literals(tree: Tree) -> Iterator[Literal | None]:
     """A conjunction's literals. Anything else in the tree gives a None."""
     for before, node in zip([None, *tree], tree, strict=False):
         under_not = before is not None and before.name == "NOT"
-        if not node.arity:
+        if not node.arity and node.ret is bool:
             yield int(node.value[1:]), under_not
         elif under_not or node.name not in ("AND", "NOT"):
             yield None
 
 
 class _Joiner:
-    """Joins a tree and a literal, leaving out what the literal implies in the lessons."""
+    """Joins a tree and a literal, leaving out what the literal implies in the examples."""
 
-    def __init__(self, lessons: Lessons, slots: Sequence[int]) -> None:
-        sample = lessons[-2048:]
-        self.values = np.ascontiguousarray(sample.slots[:, slots].T)
-        self.used = np.bitwise_or.reduce(sample.lanes, axis=1)
+    def __init__(self, holds: Array) -> None:
+        self.values = np.packbits(holds.T, axis=1), np.packbits(~holds.T, axis=1)
         self.implies = cache(self._implies)
 
     def _implies(self, a: Literal, b: Literal) -> bool:
-        holds_a, holds_b = (~self.values[i] if negated else self.values[i] for i, negated in (a, b))
-        return bool((holds_a & self.used).any() and not (holds_a & ~holds_b & self.used).any())
+        holds_a, fails_b = self.values[a[1]][a[0]], self.values[not b[1]][b[0]]
+        return bool(holds_a.any() and not (holds_a & fails_b).any())
 
     def __call__(self, parent: Tree, literal: Literal) -> Tree:
         literals = list(_literals(parent))
         if None in literals:
-            return combine("AND", parent, _literal_tree(literal))
+            return combine("AND", parent, literal_tree(literal))
         kept = [each for each in literals if each and not self.implies(literal, each)]
-        return reduce(lambda a, b: combine("AND", a, b), map(_literal_tree, [*kept, literal]))
+        if any(self.implies(each, literal) for each in kept):
+            return reduce(lambda a, b: combine("AND", a, b), map(literal_tree, kept))
+        return reduce(lambda a, b: combine("AND", a, b), map(literal_tree, [*kept, literal]))

@@ -1,8 +1,8 @@
 """Guided growth: (1+λ) with children that add and drop many features, led by their errors.
 
-A run has two parts. First it raises a teacher: for `guided` a model that learns from its own
-lookahead, and for `linearise` a net. Then the teacher stays as it is, and the model learns to
-choose moves as the teacher would.
+On a game, a run has two parts. First it raises a teacher: for `guided` a model that learns from
+its own lookahead, and for `linearise` a net. Then the teacher stays as it is, and the model learns
+to choose moves as the teacher would.
 """
 
 from collections.abc import Callable
@@ -11,72 +11,83 @@ from functools import partial
 
 import numpy as np
 from deap import tools
+from threadpoolctl import ThreadpoolController
 
 from gpfeatures.compiling import Array
-from gpfeatures.engine.contrasts import BATCH
+from gpfeatures.engine.contrasts import GROUPS
 from gpfeatures.model.model import Model
 from gpfeatures.strategies.ia import Child, OnePlusLambda
 from gpfeatures.strategies.proposers import Context, Proposer
-from gpfeatures.strategies.regrowth import regrown
+from gpfeatures.strategies.regrowth import MOST_WANTED, regrown
 from gpfeatures.strategies.strategy import Memory, Step, Turn, seeded
+from gpfeatures.tasks.evidence import Evidence
 from gpfeatures.tasks.lessons import Lessons
 from gpfeatures.tasks.task import Duel, Task, derive_seed, shares
 from gpfeatures.tasks.teaching import Teacher
 
-_BASE_SHARE = 0.1  # of the run, for plain TD
-_TEACHER_FEATURES = 2_000  # even if the final model may have fewer
+_BASE_SHARE, _BASE_ROUNDS = 0.1, 20  # the most of a run that goes to plain TD
+_TEACHER_FEATURES = 2_000  # mirror images included, even if the final model may have fewer
 _FIRST_GAMES, _GROWTH = 300, 1.4  # generations start small, while the teacher changes fast
 _MATURE = 50  # generations, after which they have long been as large as `lessons` allows
+_RENEWAL, _FRESHNESS = 6, 4  # generations that costly lessons serve: at most, and in self-teaching
 _DUEL_BATCHES = 4
 _CLEAR = 2.0  # standard errors that end a duel early
+_NET_PACE = 0.6  # of the linear model's step
+_SPREAD, _DECAY = 0.005, 1e-5  # of a net's weights: at first, and in each game at the full step
+_MOST_MOMENTUM = 4  # shards
+_one_thread = partial(ThreadpoolController().limit, limits=1)  # more would reorder sums
 
 
 def _child(
     task: Task,
     context: Context,
     propose: Proposer,
-    lessons: Lessons,
+    evidence: Evidence,
     limit: int,
     job: tuple[int, int],
 ) -> Child:
     seed, wanted = job
-    with seeded(seed):
-        model = regrown(context, propose, lessons, wanted, limit)
+    with seeded(seed), _one_thread():
+        model = regrown(context, propose, evidence, wanted, limit) if wanted else context.model
     return Child(model.with_activity(context.examples), seed)
 
 
 class Guided(OnePlusLambda):
     default_features = 2_000
-    teacher_share = 0.75  # of the run
+    default_teacher_share = 0.75
 
-    lessons: Lessons
+    evidence: Evidence
     limit: int
+    wanted: int
     duel_games: int  # in each batch
     played: int
     spend_all: bool
 
+    @property
+    def teacher_share(self) -> float:
+        return self.settings.teacher_share or self.default_teacher_share
+
     def step(self, model: Model, turn: Turn) -> Step | None:
-        if turn.progress < _BASE_SHARE and not model.features:
+        if turn.progress < _BASE_SHARE and turn.index < _BASE_ROUNDS and not model.features:
             return self.training_round(model, turn)
         teacher = turn.memory.get("teacher", model)
         assert isinstance(teacher, Model)
         if turn.progress < self.teacher_share:
             return self.raise_teacher(model, teacher, turn)
-        return self.learn(
-            model, self.task.teacher(teacher, fixed=True), self.settings.features, turn
-        )
+        limit = self.settings.features
+        return self.learn(model, self.task.teacher(teacher, limit), limit, turn)
 
     def warm_up(self, model: Model) -> None:
         super().warm_up(model)
-        lessons = self.task.lessons(
-            model, replace(self.task.teacher(model, False), depth=1), 0, range(2)
-        )
+        teacher = replace(self.task.teacher(model), depth=1)
+        lessons = self.task.lessons(model, teacher, 0, range(2))
         context = Context(model, self.task.examples(model, 0), self.settings)
         _child(self.task, context, self.toolbox.propose, lessons, 1, (0, 1))
 
     def raise_teacher(self, model: Model, teacher: Model, turn: Turn) -> Step | None:
-        limit = max(self.settings.features, _TEACHER_FEATURES)
-        step = self.learn(teacher, self.task.teacher(teacher, fixed=False), limit, turn)
+        images = 1 + len(model.structure.vocabulary.images)
+        limit = max(self.settings.features, _TEACHER_FEATURES // images)
+        step = self.learn(teacher, self.task.teacher(teacher), limit, turn)
         if step is None:
             return None
         fits = len(step.model.features) <= self.settings.features
@@ -89,94 +100,95 @@ class Guided(OnePlusLambda):
         old, number = _recalled(turn.memory)
         if not old and len(parent.features) > _FIRST_GAMES:  # few lessons would undo its work
             number = _MATURE
+        renewal = 1 if teacher.depth == 1 else _RENEWAL
         most = min(
             _FIRST_GAMES * _GROWTH ** min(number, _MATURE),
-            self.settings.lessons / teacher.lessons_per_game / 2,
+            self.settings.lessons / teacher.turns / renewal,
         )
-        most = int(most) + _DUEL_BATCHES
-        # A small model is cheap to fit and has few stages left to fill up in, so it never waits.
-        if turn.games < most and not turn.last and limit >= _TEACHER_FEATURES:
-            return None
-        games = turn.games if turn.games < 2 * most else most * 4 // 3
+        most = int(most * 1.2) + _DUEL_BATCHES
+        if turn.games < most // 4 and turn.progress < self.teacher_share:
+            return None  # much of a generation's cost is the same for any number of lessons
+        games = turn.games if turn.games < 3 * most // 2 else most
         rounds = _DUEL_BATCHES + self.settings.brood
-        self.duel_games = games // 4 // rounds // 2 * 2
+        self.duel_games = games // 6 // rounds // 2 * 2
         taught = range(games - rounds * self.duel_games)
         teach = partial(self.task.lessons, parent, teacher, derive_seed(turn.seed, "lessons"))
-        new = Lessons.joined(
-            list(self.toolbox.map(teach, shares(len(taught), self.settings.shards)))
-        )
-        keep = self.settings.lessons // BATCH
+        parts = list(self.toolbox.map(teach, shares(len(taught), self.settings.shards)))
+        new, keep = sum(map(len, parts)), self.settings.lessons // GROUPS
         if turn.progress < self.teacher_share:  # a teacher that still learns outgrows old lessons
-            keep = min(keep, 3 * len(new))
-        self.lessons = (
-            Lessons.joined([old[len(new) - keep :], new]) if old and len(new) < keep else new
-        )
-        del old, new
+            keep = min(keep, _FRESHNESS * new)
+        lessons = Lessons.joined([old[new - keep :], *parts] if old and new < keep else parts)
+        del old, parts
+        left = min(1, (1 - turn.progress) / (1 - self.teacher_share))
+        self.evidence = replace(lessons, step=left)
         self.limit, self.played = limit, len(taught) + self.settings.brood * self.duel_games
+        room = limit - len(parent.features)
+        self.wanted = min(MOST_WANTED, max(min(limit, 20), limit // 8, room // 3))
+        self.wanted = min(self.wanted, 20 + len(lessons) // 8) * (room > 0 or not turn.last)
         self.spend_all = turn.last and games == turn.games
         self.generation(parent, turn, self.duel_games)
-        memory: dict[str, Array] = {
-            f"lessons.{i}": each for i, each in enumerate(self.lessons.arrays)
-        }
+        memory: dict[str, Array] = {f"lessons.{i}": each for i, each in enumerate(lessons.arrays)}
         memory["generations"] = np.array(number + 1)
         return Step(self.parent, self.played, self.record, memory)
 
     def generate(self) -> list[Child]:
         """Children differ in how many features they try to add."""
-        parent, brood = self.parent, self.settings.brood
-        context = Context(parent, self.task.examples(parent, self.turn.seed), self.settings)
-        usual = max(self.limit // 8, min(self.limit, 20))
-        if self.limit < _TEACHER_FEATURES:
-            usual = max(usual, (self.limit - len(parent.features)) // 2)
-        jobs = [(derive_seed(self.turn.seed, i), usual * (2 + i) // 2) for i in range(brood)]
+        parent, brood = self.evidence.fitted(self.parent), self.settings.brood
+        context = self.context(parent)
+        jobs = [(derive_seed(self.turn.seed, i), self.wanted * (2 + i) // 2) for i in range(brood)]
         grow: Callable[[tuple[int, int]], Child] = partial(
-            _child, self.task, context, self.toolbox.propose, self.lessons, self.limit
+            _child, self.task, context, self.toolbox.propose, self.evidence, self.limit
         )
-        children = (
-            self.toolbox.map(grow, jobs) if brood > 1 else map(grow, jobs)
-        )  # lessons are large
-        return [replace(child, seed=self.turn.seed) for child in children]
+        children = (self.toolbox.map if brood > 1 else map)(grow, jobs)  # the evidence is large
+        return [self.sound(replace(child, seed=self.turn.seed), parent) for child in children]
 
     def update(self, children: list[Child]) -> None:
         """Play on while the duel is close. A child that fits its lessons better has the benefit
-        of the doubt: it loses only if it ends more than a standard error behind."""
+        of the doubt: it loses only if it ends clearly behind."""
         (best,) = tools.selBest(children, 1)
         parts: list[Duel] = []
         lead = 0.0
         for batch in range(_DUEL_BATCHES if self.duel_games else 0):
-            parts.append(
-                self.fresh_duel(
-                    best.model, self.parent, self.duel_games, derive_seed(self.turn.seed, batch)
-                )
-            )
+            seed = derive_seed(self.turn.seed, batch)
+            parts.append(self.fresh_duel(best.model, self.parent, self.duel_games, seed))
             self.played += self.duel_games
             lead = Duel.joined(parts).lead
             if abs(lead) > _CLEAR and not self.spend_all:
                 break
-        self.decide(
-            children, best, Duel.joined(parts).equity if parts else None, lead > -1, self.parent
-        )
+        fresh = Duel.joined(parts).equity if parts else None
+        self.decide(children, best, fresh, lead > -_CLEAR, self.parent)
 
 
 def _recalled(memory: Memory) -> tuple[Lessons | None, int]:
     """The lessons so far, and the number of generations that gave them."""
     arrays = {name: each for name, each in memory.items() if not isinstance(each, Model)}
     parts = [each for name, each in sorted(arrays.items()) if name.startswith("lessons.")]
-    return (Lessons(*parts), int(arrays["generations"])) if parts else (None, 0)
+    return (Lessons.of_arrays(parts), int(arrays["generations"])) if parts else (None, 0)
 
 
 class Linearise(Guided):
     """The teacher is a net with one hidden layer, trained by the same TD(λ). It is not kept."""
 
-    teacher_share = 0.6
+    default_teacher_share = 0.8
 
     def raise_teacher(self, model: Model, teacher: Model, turn: Turn) -> Step | None:
+        settings = self.settings
         if teacher.hidden is None:
-            slots = teacher.structure.vocabulary.row_bits
-            shape = (len(teacher.weights), slots, self.settings.units)
-            hidden = np.random.default_rng(turn.seed).normal(0, 0.02 * teacher.scale, shape)
+            shape = (len(teacher.weights), teacher.structure.vocabulary.row_bits, settings.units)
+            hidden = np.random.default_rng(turn.seed).normal(0, _SPREAD * teacher.scale, shape)
             teacher = replace(teacher, hidden=hidden.astype(np.float32))
-        step = self.training_round(
-            teacher, replace(turn, progress=turn.progress / self.teacher_share)
+        before = turn.memory.get("teacher before", teacher)
+        assert (
+            isinstance(before, Model) and before.hidden is not None and teacher.hidden is not None
         )
-        return Step(model, step.games, memory={"teacher": step.model})
+        # Averaging n shards keeps 1/n of their progress. Momentum wins the rest back.
+        momentum = 1 - 1 / min(settings.shards, _MOST_MOMENTUM)
+        pace = _NET_PACE * (1 - turn.progress / self.teacher_share)
+        kept = 1 - _DECAY * pace * min(turn.games / settings.shards, settings.shard_games, 1_000)
+        ahead = replace(
+            teacher,
+            weights=teacher.weights + momentum * (teacher.weights - before.weights),
+            hidden=(teacher.hidden + momentum * (teacher.hidden - before.hidden)) * kept,
+        )
+        step = self.training_round(ahead, replace(turn, progress=1 - pace))
+        return Step(model, step.games, memory={"teacher": step.model, "teacher before": teacher})

@@ -11,7 +11,8 @@ from typing import Any
 from deap import algorithms, base, tools
 
 from gpfeatures.model.model import Model
-from gpfeatures.strategies.proposers import Context, Novelty, with_proposals
+from gpfeatures.strategies.novelty import Novelty, Proposal, with_proposals
+from gpfeatures.strategies.proposers import Context
 from gpfeatures.strategies.strategy import Growth, Step, Strategy, Turn
 from gpfeatures.tasks.task import Task, derive_seed
 
@@ -50,9 +51,10 @@ class OnePlusLambda(Strategy):
     parent: Model
     turn: Turn
     record: dict[str, Any]
+    dropped: list[str]  # why proposals and children were, in this generation
 
     def generation(self, parent: Model, turn: Turn, duel_games: int) -> None:
-        self.parent, self.turn = parent, turn
+        self.parent, self.turn, self.dropped = parent, turn, []
         toolbox = copy.copy(self.toolbox)
         toolbox.register("generate", self.generate)
         toolbox.register("evaluate", _equity, self.task, parent, duel_games)
@@ -64,6 +66,16 @@ class OnePlusLambda(Strategy):
 
     def update(self, children: list[Child]) -> None:
         raise NotImplementedError
+
+    def context(self, model: Model) -> Context:
+        return Context(
+            model, self.task.examples(model, self.turn.seed), self.settings, self.dropped
+        )
+
+    def sound(self, child: Child, otherwise: Model) -> Child:
+        """The child, unless one of its features has overflowed."""
+        self.dropped += child.model.overflows
+        return Child(otherwise, child.seed) if child.model.overflowed else child
 
     def decide(
         self,
@@ -79,11 +91,11 @@ class OnePlusLambda(Strategy):
             "best": next(i for i, child in enumerate(children) if child is best),
             "fresh": fresh,
             "accepted": accepted,
-        }
+        } | ({"dropped": self.dropped} if self.dropped else {})
 
 
 class IncrementalAddition(OnePlusLambda):
-    """Each generation, children with one new feature each compete to replace their parent."""
+    """Each generation, children with new features compete to replace their parent."""
 
     trained_parent: Model
 
@@ -97,30 +109,37 @@ class IncrementalAddition(OnePlusLambda):
         return Step(self.parent, games, self.record)
 
     def offspring(self) -> list[Model]:
-        """The children, untrained. A parent that is full gives up a feature for each new one."""
-        parent, settings = self.parent, self.settings
-        context = Context(parent, self.task.examples(parent, self.turn.seed), settings)
+        """The children, untrained."""
+        context, settings = self.context(self.parent), self.settings
         proposals = Novelty(context).screened(self.toolbox.propose(context))
-        children = []
-        for proposal in islice(proposals, settings.children if settings.features else 0):
-            child = with_proposals(parent, [proposal])
-            if len(child.features) > settings.features:
-                child = child.dropping([random.randrange(len(parent.features))])
-            children.append(child)
-        return children + [parent] * (settings.children - len(children))
+        return [
+            self.bearing(list(islice(proposals, settings.additions)))
+            for _ in range(settings.children)
+        ]
+
+    def bearing(self, proposals: list[Proposal]) -> Model:
+        """The parent with new features. If it is full, it gives up an old one for each."""
+        child, old = (
+            with_proposals(self.parent, proposals[: self.settings.features]),
+            len(self.parent.features),
+        )
+        excess = len(child.features) - self.settings.features
+        return child.dropping(random.sample(range(old), excess)) if excess > 0 else child
 
     def generate(self) -> list[Child]:
-        settings, turn = self.settings, self.turn
-        models = self.offspring() + [self.parent] * (settings.accept != "best")
+        confirmed = self.settings.accept != "best"
+        children = self.trained(self.offspring() + [self.parent] * confirmed, self.turn)
+        self.trained_parent = children.pop().model if confirmed else self.parent
+        return [self.sound(child, self.trained_parent) for child in children]
+
+    def trained(self, models: list[Model], turn: Turn) -> list[Child]:
+        settings = self.settings
         children = [
             Child(model, derive_seed(turn.seed, 0 if settings.share_dice else i))
             for i, model in enumerate(models)
         ]
         train = partial(_trained, self.task, settings.child_games, turn.progress)
-        children = list(self.toolbox.map(train, children))
-        if settings.accept != "best":
-            self.trained_parent = children.pop().model
-        return children
+        return list(self.toolbox.map(train, children))
 
     def update(self, children: list[Child]) -> None:
         (best,) = tools.selBest(children, 1)
@@ -135,6 +154,7 @@ class IncrementalAddition(OnePlusLambda):
 def listing(record: Mapping[str, Any]) -> list[str]:
     """A generation in the words of the paper's Listing 3-1."""
     lines = [f"Equity between NEW {i} and OLD: {e:f}" for i, e in enumerate(record["equities"])]
+    lines += [f"Dropped: {why}" for why in record.get("dropped", ())]
     best = f"NEW {record['best']}"
     if record["fresh"] is not None:
         lines.append(f"Fresh equity between {best} and OLD: {record['fresh']:f}")

@@ -8,11 +8,14 @@ from deap import base
 from gpfeatures.errors import InputError
 from gpfeatures.parallel import Map
 from gpfeatures.plugins import Plugin, find_plugin
+from gpfeatures.strategies.adaptive import SelfAdaptive
 from gpfeatures.strategies.guided import Guided, Linearise
 from gpfeatures.strategies.ia import IncrementalAddition
 from gpfeatures.strategies.proposers import Proposer, crossovers, mutations, random_operations
+from gpfeatures.strategies.recursive import recursions
 from gpfeatures.strategies.rgo import RandomOperations
 from gpfeatures.strategies.strategy import Growth, Strategy
+from gpfeatures.strategies.tuning import CoefficientSearch
 from gpfeatures.tasks.task import Task
 
 STRATEGIES = {
@@ -21,11 +24,14 @@ STRATEGIES = {
     "ia": IncrementalAddition,
     "guided": Guided,
     "linearise": Linearise,
+    "adaptive": SelfAdaptive,
+    "tune": CoefficientSearch,
 }
 PROPOSERS: dict[str, Proposer] = {
     "random": random_operations,
     "mutation": mutations,
     "crossover": crossovers,
+    "recursive": recursions,
 }
 
 

@@ -1,31 +1,26 @@
-"""Proposers invent trees. `Novelty` keeps out those that would add nothing."""
+"""Proposers invent trees."""
 
 import random
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
 import numpy as np
 from deap import gp
 
-from gpfeatures.compiling import Array, Bools
-from gpfeatures.errors import InputError
-from gpfeatures.features.trees import (
-    Tree,
-    combine,
-    fold,
-    primitive_set,
-    substitute,
-    within_limits,
-)
+from gpfeatures.compiling import Array
+from gpfeatures.features.formulas import formula
+from gpfeatures.features.trees import Tree, combine, constant, fold, primitive_set
 from gpfeatures.model.model import Model
 from gpfeatures.problem.vocabulary import Observed
 from gpfeatures.strategies.strategy import Growth
 
-_PATIENCE = 500  # useless proposals in a row, after which a proposer has run dry
 _NEGATED_OPERANDS = 0.25
+_NUMERIC_TREES = 0.6  # of the proposals, where there are numeric operators
+_COUNTED_OPERANDS = 0.25  # numeric operands that are a Boolean, taken as 0 or 1
+_CONSTANT_OPERANDS = 0.3  # of the right-hand ones
+_LARGEST = 1e9  # on the examples, which leaves room for what they do not show
 
 
 @dataclass(frozen=True)
@@ -35,14 +30,33 @@ class Context:
     model: Model
     examples: Observed
     settings: Growth
+    dropped: list[str] = field(default_factory=list)  # why proposals were unsound, for the log
 
     @cached_property
     def pset(self) -> gp.PrimitiveSetTyped:
         """The problem's primitives, with the model's features as further terminals."""
-        primitives = primitive_set(self.model.structure.vocabulary)
+        structure = self.model.structure
+        primitives = primitive_set(structure.vocabulary, structure.operators)
         for feature in self.model.features:
             primitives.addTerminal(None, feature.tree[0].ret, feature.name)
         return primitives
+
+    @cached_property
+    def observables(self) -> dict[str, Array]:
+        """Each observable's values in the examples, by its leaf's name."""
+        holds = self.model.structure.vocabulary.unpack(self.examples.rows)
+        return {f"x{i}": row for i, row in enumerate([*holds.T, *self.examples.numbers.T])}
+
+    def is_sound(self, expanded: Tree) -> bool:
+        """Whether a tree in observables stays finite and moderate on the examples."""
+        if expanded[0].ret is bool:
+            return True
+        with np.errstate(all="ignore"):
+            largest = np.abs(fold(expanded, self.observables.__getitem__)).max()
+        if not largest < _LARGEST:
+            text = formula(expanded, self.model.structure.vocabulary.names)
+            self.dropped.append(f"{text} overflows: it reaches {largest:.3g}")
+        return bool(largest < _LARGEST)
 
 
 Proposer = Callable[[Context], Iterable[Tree]]
@@ -50,19 +64,49 @@ Proposer = Callable[[Context], Iterable[Tree]]
 
 def random_operations(context: Context) -> Iterator[Tree]:
     """Random operators on random operands. Those already accepted become operands too."""
-    while True:
-        nodes = gp.genFull(context.pset, 1, context.settings.height)
-        negated = {n.value for n in nodes if not n.arity and random.random() < _NEGATED_OPERANDS}
-        yield substitute(
-            nodes, {name: combine("NOT", [context.pset.mapping[name]]) for name in negated}
-        )
+    pset = context.pset
+    while any(pset.terminals.values()):
+        kind = float if pset.primitives[float] and random.random() < _NUMERIC_TREES else bool
+        if pset.terminals[bool]:
+            yield varied(context, gp.genFull(pset, 1, context.settings.height, kind))
+        elif pset.primitives[float]:
+            numeric = [each for each in pset.primitives[float] if bool not in each.args]
+            root = random.choice(numeric)
+            yield varied(context, [root, *(gp.genFull(pset, 0, 0, float)[0] for _ in root.args)])
+        else:
+            return
+
+
+def varied(context: Context, nodes: list[Any], negation: float = _NEGATED_OPERANDS) -> Tree:
+    """The tree with some operands negated, or made constants, or taken from the Booleans."""
+    booleans, tree = context.pset.terminals[bool], []
+    negated = {n.value for n in nodes if not n.arity and random.random() < negation}
+    counted = _COUNTED_OPERANDS if context.model.structure.vocabulary.numbers else 1
+    for before, node in zip([nodes[0], *nodes], nodes, strict=False):
+        if node.arity:
+            tree += [node]
+        elif node.ret is bool:
+            tree += combine("NOT", [node]) if node.value in negated else [node]
+        elif before.name == "EXP":
+            tree += combine("MUL", [constant(round(random.uniform(-1, 1), 2))], [node])
+        elif before.name in context.observables and random.random() < _CONSTANT_OPERANDS:
+            tree += [constant(float(f"{random.choice(context.observables[before.name]):.3g}"))]
+        elif booleans and random.random() < counted:
+            tree += combine("NUM", [random.choice(booleans)])
+        else:
+            tree += [node]
+    return Tree(tree)
 
 
 def mutations(context: Context) -> Iterator[Tree]:
     """The model's own trees, each with one node replaced."""
     trees = [feature.tree for feature in context.model.features]
     while trees:
-        yield gp.mutNodeReplacement(Tree(random.choice(trees)), context.pset)[0]
+        tree = Tree(random.choice(trees))
+        if all(node.name in context.pset.mapping for node in tree if node.arity):
+            yield gp.mutNodeReplacement(tree, context.pset)[0]
+        else:  # it came with operators that this run does not have
+            yield tree
     yield from random_operations(context)
 
 
@@ -72,91 +116,3 @@ def crossovers(context: Context) -> Iterator[Tree]:
     while len(trees) > 1:
         yield from gp.cxOnePoint(*map(Tree, random.sample(trees, 2)))
     yield from random_operations(context)
-
-
-@dataclass(frozen=True)
-class Proposal:
-    tree: Tree
-    phase: int
-    activity: float
-
-
-class Novelty:
-    """Tells new trees from constants, duplicates and complements, by their values on examples."""
-
-    def __init__(self, context: Context) -> None:
-        self.context = context
-        structure, examples = context.model.structure, context.examples
-        vocabulary = structure.vocabulary
-        self.expanded = dict(structure.expanded)
-        # A value has a row for each mirror image, and a bit for each example.
-        booleans = len(vocabulary.booleans)
-        images = np.array([range(len(vocabulary.names)), *vocabulary.images])[:, :booleans]
-        packed = np.packbits(vocabulary.unpack(examples.rows).T, axis=1)
-        self.values = {f"x{i}": packed[images[:, i]] for i in range(booleans)}
-        self.masks = [np.packbits(examples.phases == p) for p in range(len(vocabulary.phases))]
-        self.known: set[tuple[int, int]] = set()
-        for phase, mask in enumerate(self.masks):
-            self.known.add(self._key(np.zeros((len(images), len(mask)), np.uint8), phase))
-            self.known |= {
-                self._key(self.values[f"x{i}"], phase) for i in structure.inputs if i < booleans
-            }
-        for feature in structure.features:
-            values = self.values[feature.name] = fold(feature.tree, self.values.__getitem__)
-            self.known |= {
-                self._key(values, p) for p in range(len(self.masks)) if feature.phase in (p, None)
-            }
-
-    def _key(self, values: Array, phase: int) -> tuple[int, int]:
-        mask = self.masks[phase]
-        rows = (hash((row & mask).tobytes()) for both in (values, ~values) for row in both)
-        return phase, hash(frozenset(rows))
-
-    def screened(self, trees: Iterable[Tree]) -> Iterator[Proposal]:
-        """The new ones among `trees`, each for the phase of an example picked at random."""
-        phases, failures = self.context.examples.phases, 0
-        for tree in trees:
-            phase = int(phases[random.randrange(len(phases))])
-            values = self._evaluated(tree)
-            key = self._key(values, phase)
-            if key not in self.known and within_limits(substitute(tree, self.expanded)):
-                self.known.add(key)
-                mask, failures = self.masks[phase], 0
-                held = np.bitwise_count(values & mask).sum() / len(values)
-                yield Proposal(Tree(tree), phase, float(held / np.bitwise_count(mask).sum()))
-            elif (failures := failures + 1) > _PATIENCE:
-                return
-
-    def _evaluated(self, tree: Any) -> Bools:
-        try:
-            return np.asarray(fold(tree, self.values.__getitem__))
-        except (AttributeError, IndexError, KeyError, TypeError):
-            raise InputError(
-                f"The proposer gave {tree!r:.80}, which is not a tree on this problem's "
-                "primitives. Build trees from `context.pset`."
-            ) from None
-
-    def make_operand(self, name: str, tree: Tree) -> None:
-        """Let later proposals use one that was accepted under this name."""
-        self.values[name] = self._evaluated(tree)
-        self.expanded[name] = substitute(tree, self.expanded)
-        self.context.pset.addTerminal(None, tree[0].ret, name)
-
-
-def with_proposals(model: Model, proposals: Iterable[Proposal]) -> Model:
-    chosen = list(proposals)
-    return model.adding(
-        [each.tree for each in chosen],
-        [each.phase for each in chosen],
-        [each.activity for each in chosen],
-    )
-
-
-def grown(context: Context, proposer: Proposer, count: int) -> Model:
-    """The model with up to `count` new features, each of which may use the ones before it."""
-    novelty, proposals = Novelty(context), []
-    fresh = islice(novelty.screened(proposer(context)), count)
-    for number, proposal in enumerate(fresh, context.model.next_number):
-        novelty.make_operand(f"f{number}", proposal.tree)
-        proposals.append(proposal)
-    return with_proposals(context.model, proposals)

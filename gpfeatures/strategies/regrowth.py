@@ -1,97 +1,94 @@
-"""One child of guided growth: fit, add what explains the errors, drop what earns no place."""
+"""One child of guided growth: add what explains the errors, drop what earns no place, and fit."""
 
-import heapq
 import random
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from gpfeatures.features.trees import Feature, Tree, leaves, substitute
-from gpfeatures.model.model import Model, Structure
+from gpfeatures.features.trees import Feature, Tree, leaves, substitute, uses_numbers
+from gpfeatures.model.model import Model
+from gpfeatures.strategies import selection
 from gpfeatures.strategies.conjunctions import MAX_LEAVES, Candidate, conjunctions
+from gpfeatures.strategies.products import products
 from gpfeatures.strategies.proposers import Context, Proposer, crossovers, mutations
-from gpfeatures.tasks.lessons import Fit, Lessons, Regression
+from gpfeatures.tasks.evidence import Errors, Evidence
 
-_SHORTLIST = 6  # candidates that are tested exactly, for each one that is wanted
-_SEARCHED_BATCHES = 12_000  # of the newest lessons, to draw up that list
-_ENTRY, _EXIT = 2.5**2, 2.0**2  # what a feature must explain to come and to stay, over the noise
+_SHORTLIST = 3  # candidates that are tested exactly, for each one that is wanted
+_SHORTEST = 300
+_TRUST = 0.7  # in the weights that the quadratic suggests, which only start the fit
+_AT_STAKE = 400  # the weakest features, which are weighed against the candidates
+MOST_WANTED = 500
+_EXIT = 0.6  # of what a feature must explain to come, to stay
 _THRIFT = 0.97  # for each observable in a formula
-_RIDGE = 0.5
 
 
 def regrown(
-    context: Context, propose: Proposer, lessons: Lessons, wanted: int, limit: int
+    context: Context, propose: Proposer, evidence: Evidence, wanted: int, limit: int
 ) -> Model:
-    """The model with up to `wanted` new features, and at most `limit` in all."""
-    with threadpool_limits(1):  # threads would change the order of sums
-        regression = Regression(context.model.structure, lessons)
-        fit, known = regression.fit(context.model, 8), set(regression.fingerprints())
-        del regression
-        newest = lessons[-_SEARCHED_BATCHES:]
-        errors = fit.errors[-newest.chances.size :]
-        candidates = conjunctions(fit.model, newest, errors, fit.worth, _SHORTLIST * wanted)
-        for proposer in (propose, mutations, crossovers):
-            candidates += _placed(context, islice(proposer(context), wanted // 4 + 1))
-        model = _with_best(fit, lessons, candidates, known, wanted)
-        fit = Regression(model.structure, lessons).fit(model, 20)
-        # Each feature's worth assumes that the others stay, so many are dropped in two goes.
-        for last in (False, True):
-            excess = max(0, len(fit.worth) - limit)
-            count = excess if last else max(excess // 2, int((fit.worth < _EXIT * fit.noise).sum()))
-            if count:
-                model = fit.model.dropping(np.argsort(fit.worth, kind="stable")[:count].tolist())
-                fit = Regression(model.structure, lessons).fit(model, 12 if last else 8)
-    return fit.model
+    """The model, which is fitted to the evidence, with up to `wanted` new features and at most
+    `limit` in all."""
+    errors, count = evidence.errors(context.model), max(_SHORTLIST * wanted, _SHORTEST)
+    phases = evidence.phases
+    candidates = conjunctions(errors, context.examples, phases, count)
+    if uses_numbers(context.model.structure.operators):
+        candidates += products(errors, phases, count // 2)
+    for proposer in (propose, mutations, crossovers):
+        candidates += _placed(context, islice(proposer(context), count // 24), phases)
+    candidates = [each for each in candidates if context.is_sound(each.tree)]
+    return evidence.fitted(_selected(errors, candidates, wanted, limit, evidence.entry))
 
 
-def _placed(context: Context, trees: Iterable[Tree]) -> list[Candidate]:
-    expanded, phases = context.model.structure.expanded, context.examples.phases
-    whole = (substitute(tree, expanded) for tree in trees)
+def _placed(
+    context: Context, trees: Iterable[Tree], phases: Sequence[int | None]
+) -> list[Candidate]:
+    whole = (substitute(tree, context.model.structure.expanded) for tree in trees)
     return [
-        Candidate(tree, int(phases[random.randrange(len(phases))]))
+        Candidate(tree, random.choice(phases))
         for tree in whole
-        if leaves(tree) <= MAX_LEAVES and len(tree) <= 4 * MAX_LEAVES
+        if 0 < leaves(tree) <= MAX_LEAVES and len(tree) <= 4 * MAX_LEAVES
     ]
 
 
-def _with_best(
-    fit: Fit, lessons: Lessons, candidates: Sequence[Candidate], known: set[float], wanted: int
+def _selected(
+    errors: Errors, candidates: Sequence[Candidate], wanted: int, limit: int, entry: float
 ) -> Model:
-    """Matching pursuit: take the candidate that explains most, correct the errors, and repeat."""
-    vocabulary = fit.model.structure.vocabulary
-    features = tuple(Feature(f"f{i}", *each) for i, each in enumerate(candidates))
-    trial = Regression(Structure(vocabulary, (), features), lessons)
-    prints, numbers = trial.fingerprints(), trial.feature_numbers
-    errors, curvatures = fit.errors.astype(np.float64), fit.curvatures
-    ridge = _RIDGE * lessons.unit / (1 + len(vocabulary.images))
-    thrift = np.array([_THRIFT ** leaves(candidates[n].tree) if n >= 0 else 0 for n in numbers])
-    gains = trial.slopes(fit.errors) ** 2 / (trial.diagonal(curvatures) + ridge) * thrift
-    queue, column = [(-gain, i) for i, gain in enumerate(gains)], trial.into_columns()
-    heapq.heapify(queue)
-    chosen: list[tuple[Candidate, float]] = []
-    while queue and len(chosen) < wanted and -queue[0][0] > _ENTRY * fit.noise:
-        promised, i = heapq.heappop(queue)
-        if prints[i] in known:  # a constant, or a duplicate
-            continue
-        rows, values = column(i)
-        bend = (curvatures[rows] * values**2).sum() + ridge
-        weight = (errors[rows] * values).sum() / bend
-        gain = weight**2 * bend * thrift[i]
-        if gain < -0.9 * promised:  # those chosen since have explained some of it
-            heapq.heappush(queue, (-gain, i))
-        else:
-            errors[rows] -= weight * values * curvatures[rows]
-            known.add(prints[i])
-            chosen.append((candidates[numbers[i]], weight))
-    phases = [candidate.phase for candidate, _ in chosen]
-    model = fit.model.adding(
-        [candidate.tree for candidate, _ in chosen], phases, [0.0] * len(chosen)
+    model, first = errors.model, errors.model.structure.first_feature
+    weakest = np.argsort(errors.worth, stable=True)
+    excess = max(0, len(weakest) - limit)
+    hopeless = weakest[: max(0, excess - _AT_STAKE)]
+    at_stake = weakest[len(hopeless) :][: _AT_STAKE + min(excess, _AT_STAKE) + wanted]
+    trees = [
+        Candidate(model.structure.expanded[feature.name], feature.phase)
+        for feature in map(model.features.__getitem__, at_stake)
+    ] + list(candidates)
+    features = tuple(Feature(f"f{i}", *each) for i, each in enumerate(trees))
+    near = errors.quadratic(replace(model.structure, features=features))
+    number = near.columns - first  # among `trees`
+    appeal = np.array([_THRIFT ** len(trees[n].tree[::2]) if n >= 0 else 0 for n in number])
+    held, offered = (
+        np.flatnonzero(number < len(at_stake)),
+        np.flatnonzero((number >= len(at_stake)) & ~near.repeats),
+    )
+    hessian, entry = near.hessian.astype(float), entry * errors.noise
+    new = selection.added(hessian, near.slopes, held, offered, appeal[offered], wanted, entry)
+
+    chosen = [trees[n] for n in number[new]]
+    model = model.adding([c.tree for c in chosen], [c.phase for c in chosen], [0.0] * len(chosen))
+    places = np.concatenate([np.arange(first), first + at_stake])[near.columns[held]]
+    places = np.concatenate([places, first + len(weakest) + np.arange(len(new))])
+    both = np.concatenate([held, new])
+    cells = near.phases[both, None] + np.arange(near.slopes.shape[1]), places[:, None]
+    gone, best = selection.pruned(
+        hessian[np.ix_(both, both)],
+        near.slopes[both],
+        model.weights[cells],
+        appeal[both],
+        len(model.features) - len(hopeless) - limit,
+        _EXIT * entry,
     )
     weights = model.weights.copy()
-    weights[phases, fit.model.weights.shape[1] + np.arange(len(chosen))] = [
-        w / 2 for _, w in chosen
-    ]
-    return replace(model, weights=weights)
+    weights[cells] += _TRUST * (best - weights[cells])
+    model = replace(model, weights=np.ascontiguousarray(weights[:, model.structure.families]))
+    return model.dropping([*hopeless, *(places[gone] - first)])

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from gpfeatures.model.model import Model
-from gpfeatures.strategies.proposers import Context, grown
+from gpfeatures.strategies.novelty import grown
+from gpfeatures.strategies.proposers import Context
 from gpfeatures.strategies.strategy import Step, Strategy, Turn
 
 
@@ -17,4 +18,5 @@ class RandomOperations(Strategy):
             return None
         context = Context(base.model, self.task.examples(base.model, turn.seed), self.settings)
         model = grown(context, self.toolbox.propose, self.settings.features - len(model.features))
-        return replace(base, model=model, memory={"base": base.model})
+        record = {"kind": "dropped", "dropped": context.dropped} if context.dropped else None
+        return replace(base, model=model, record=record, memory={"base": base.model})

@@ -31,10 +31,14 @@ def seeded(seed: int) -> Iterator[None]:
 class Growth(Options):
     features: int = Field(100, ge=0, le=MAX_FEATURES)
     """The most features that the model may end with; 2000 for guided and linearise."""
+    operators: str = "boolean"
+    """What features are made of: boolean, polynomial, single operators or .py files, with commas."""
     proposer: str = "random"
-    """What invents features: random, mutation, crossover, an installed proposer, or a .py file."""
+    """What invents features: random, mutation, crossover, recursive, a plug-in or a .py file."""
     height: int = Field(1, ge=1, le=6)
     """The most levels of operators in a random tree, above its operands."""
+    recursion: int = Field(2, ge=1, le=6)
+    """recursive: how many levels deep a tree is nested in itself."""
     base_games: Games = 1_000
     """Games that train the model before it gets any feature."""
     shards: int = Field(4, ge=1, le=4096)
@@ -45,6 +49,8 @@ class Growth(Options):
     """What those parts share out. With features, `shard_games` games advance together."""
     children: int = Field(15, ge=1, le=10_000)
     """IA: the λ of (1+λ)."""
+    additions: int = Field(1, ge=1, le=1_000)
+    """IA: the new features of each child."""
     child_games: Games = 1_000
     """IA: games that train each child."""
     duel_games: Pairs = 250
@@ -55,10 +61,16 @@ class Growth(Options):
     """IA: whether the best child must be ahead in those games, or always wins as in the paper."""
     share_dice: bool = True
     """IA: whether the children of a generation train and duel with the same luck."""
+    heredity: Literal["selected", "random"] = "selected"
+    """adaptive: whose proposer is inherited: the winning child's or, as a control, any child's."""
+    tunings: int = Field(6, ge=1, le=1_000)
+    """tune: generations of CMA-ES on one feature's constants, before it turns to the next."""
     brood: int = Field(1, ge=1, le=64)
     """guided, linearise: the λ of (1+λ)."""
-    lessons: int = Field(300_000, ge=1_000, le=10_000_000)
-    """guided, linearise: the most labelled comparisons that are kept and fitted."""
+    teacher_share: float | None = Field(None, ge=0.1, le=0.95)
+    """The share of the budget that raises the teacher: 0.75 in guided, 0.8 in linearise."""
+    lessons: int = Field(200_000, ge=1_000, le=10_000_000)
+    """guided, linearise: the most labelled groups of positions that are kept and fitted."""
     units: int = Field(64, ge=64, le=1024, multiple_of=64)
     """linearise: hidden units of the net, a multiple of 64."""
 

@@ -28,6 +28,7 @@ from gpfeatures.tasks.matches import RANDOM_PLAYER, Contestant, play_pairs
 from gpfeatures.tasks.task import Duel
 from gpfeatures.tasks.teaching import Teacher, teach
 
+_NARROW = 12  # moves in a turn, up to which a teacher can afford to look four plies ahead
 _EXAMPLES = 4096
 _EXTRA_DUEL_PLIES = 2  # without dice, selection needs more openings than a fair match has
 
@@ -82,7 +83,9 @@ class GameTask:
         seen = self._positions(RANDOM_PLAYER, seed)
         values = np.hstack([vocabulary.unpack(seen.rows), seen.numbers])[:, structure.inputs]
         model.activity[:, columns] = np.square(values, dtype=np.float64).mean(axis=0)
-        draws = np.random.default_rng(seed).normal(0, learning.spread, model.weights.shape)
+        rng, phases = np.random.default_rng(seed), len(model.weights)
+        widths = 1 + len(vocabulary.booleans), len(vocabulary.numbers)
+        draws = np.hstack([rng.normal(0, learning.spread, (phases, width)) for width in widths])
         model.weights[:, columns] = draws[:, structure.families[columns]]
         hand_made = learning.inputs in game.problem.inputs or learning.inputs == "all"
         influences = (f"inputs: {learning.inputs}",) if hand_made else ()
@@ -119,19 +122,16 @@ class GameTask:
         refuse_divergence(player.weights, self.learning.step, largest)
         return learned(model, player, learner)
 
-    def teacher(self, model: Model, fixed: bool) -> Teacher:
+    def teacher(self, model: Model, pupil: int | None = None) -> Teacher:
         dice, is_net = bool(self.game.problem.rolls), model.hidden is not None
-        cousins = not (fixed and dice and self.learning.depth == 1)
-        depth = self.learning.teacher_depth or ((1 if is_net else 2) if dice else 4)
-        turns = 16 if depth == 1 else 4
-        return Teacher(
-            model,
-            depth,
-            turns,
-            cousins,
-            0.06 if cousins else 0.025,
-            5.0 if cousins else 1.5 * turns,
-        )
+        # A pupil that will not look ahead, or has little room, is better off with siblings alone.
+        final = pupil is not None and (dice or pupil < len(model.features))
+        cousins = not final or self.learning.depth > 1
+        searched = 2 if dice or self.game.branching > _NARROW else 4
+        depth = self.learning.teacher_depth or (1 if is_net and dice else searched)
+        turns = 48 if depth == 1 else 4
+        closeness = (0.12 if cousins else 0.035) if dice else (0.3 if cousins else 0.1)
+        return Teacher(model, depth, turns, cousins, closeness, 20.0 if cousins else turns)
 
     def lessons(self, model: Model, teacher: Teacher, seed: int, games: range) -> Lessons:
         return teach(self.game, model, teacher, self.explore, seed, games)

@@ -97,8 +97,8 @@ class Task(Protocol):
     def examples(self, model: Model, seed: int) -> Observed:
         """A few thousand cases of the kind that the model meets."""
 
-    def teacher(self, model: Model, fixed: bool) -> Teacher:
-        """How this model best teaches: itself as it changes, or another while it is `fixed`."""
+    def teacher(self, model: Model, pupil: int | None = None) -> Teacher:
+        """How this model best teaches itself, or else a final model with `pupil` features."""
 
     def lessons(self, model: Model, teacher: Teacher, seed: int, games: range) -> Lessons:
         """What the teacher says of cases that the model meets."""

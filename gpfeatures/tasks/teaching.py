@@ -6,17 +6,18 @@ model that is to look ahead, or to teach itself, learns from such cousins too.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
+from gpfeatures.compiling import Array
 from gpfeatures.engine.buffers import Labels, model_player, workspace
+from gpfeatures.engine.contrasts import MEMBERS
 from gpfeatures.model.model import Model
 from gpfeatures.problem.game import Game
 from gpfeatures.tasks.lessons import Lessons
 
-_GROUP = 4  # positions that are compared with each other
-_VISITED = 2  # positions of each game that get a λ-return
+_VISITED = 8  # positions of each game that get a λ-return
 _SCORES = np.linspace(-12, 12, 2401)  # where the link is tabulated
 
 
@@ -29,17 +30,12 @@ class Teacher:
     closeness: float  # in points: a move this much better should be preferred e to 1
     anchor: float  # the weight of λ-returns. They keep values true, but blur the choice of move
 
-    @property
-    def lessons_per_game(self) -> int:
-        """At most."""
-        return self.turns * _GROUP * (_GROUP - 1) // 2 + _VISITED
-
 
 def teach(
     game: Game, model: Model, teacher: Teacher, explore: float, seed: int, games: range
 ) -> Lessons:
     player, master = model_player(model), model_player(teacher.model, teacher.depth)
-    loops, shape = game.loops("engine.teaching"), (len(games), teacher.turns, _GROUP)
+    loops, shape = game.loops("engine.teaching"), (len(games), teacher.turns, MEMBERS)
     labels = Labels(
         groups=game.positions(*shape) + game.problem.start,
         counts=np.zeros(shape[:2], np.int64),
@@ -54,26 +50,31 @@ def teach(
     scores, points = _SCORES * model.scale, np.empty(len(_SCORES))
     loops.link(player, scores, points)
     bound = 0.99 * game.problem.max_points
-    taught = np.interp(labels.values.ravel().clip(-bound, bound), points, scores)
-    a, b = np.triu_indices(_GROUP, 1)
-    group, pair = np.nonzero(b < labels.counts.reshape(-1, 1))
-    first, second = group * _GROUP + a[pair], group * _GROUP + b[pair]
-    slopes = np.interp((taught[first] + taught[second]) / 2, scores, np.gradient(points, scores))
-    sharpness = slopes / teacher.closeness
-
+    counts = labels.counts.ravel()
+    present = np.arange(MEMBERS) < counts[counts > 0, None]
+    taught = np.interp(
+        labels.values.reshape(-1, MEMBERS)[counts > 0].clip(-bound, bound), points, scores
+    )
+    taught = np.where(present, taught, taught[:, :1])
+    low, high = (
+        extreme(taught, axis=1, keepdims=True) + by * model.scale
+        for extreme, by in ((np.min, -0.1), (np.max, 0.1))
+    )
+    slopes = (np.interp(high, scores, points) - np.interp(low, scores, points)) / (high - low)
+    groups = labels.groups.reshape(len(counts), MEMBERS, -1)[counts > 0]
+    groups = np.where(present[..., None], groups, groups[:, :1])
+    returns = np.interp(labels.returns.reshape(-1, 1), points, scores)
     unit = (1 if model.link == "logistic" else 2) / model.scale
-    returns = np.interp(labels.returns.ravel(), points, scores)
-    alone, size = np.ones(len(returns)), len(game.problem.start)
-    return Lessons.of(
-        game.observe(
-            np.vstack([labels.groups.reshape(-1, size), labels.visited.reshape(-1, size)])
-        ),
-        len(game.vocabulary.phases),
-        first=np.concatenate([first, len(taught) + np.arange(len(returns))]),
-        second=np.concatenate([second, np.full(len(returns), -1)]),
-        chances=expit(
-            np.concatenate([sharpness * (taught[first] - taught[second]), unit * returns])
-        ),
-        sharpness=np.concatenate([sharpness, unit * alone]),
-        importance=np.concatenate([np.ones(len(first)), teacher.anchor * alone]),
+
+    def lessons(positions: Array, *figures: Any) -> Lessons:
+        seen = game.observe(positions.reshape(-1, len(game.problem.start)))
+        if not (model.structure.numeric or model.structure.reads_numbers):
+            seen = seen._replace(numbers=seen.numbers[:, :0])
+        return Lessons.of(seen, len(game.vocabulary.phases), *figures)
+
+    return Lessons.joined(
+        [
+            lessons(groups, taught, slopes / teacher.closeness, present),
+            lessons(labels.visited, returns, unit, teacher.anchor / _VISITED),
+        ]
     )

@@ -21,6 +21,8 @@ problem = Problem(
     first_rolls={roll: 1 for roll in _ROLLS if roll[0] != roll[1]},
     phases=("contact", "race"),
     phase=board.is_race,
+    numbers=observables.COUNTS,
+    measure=observables.measure,
     inputs={"paper": observables.PAPER_INPUTS},
     presets={
         "paper": {
@@ -37,6 +39,7 @@ problem = Problem(
     },
     baselines={"pubeval": Baseline(pubeval.value, in_points=False)},
     yardstick=("pubeval", 1),
+    cells=observables.CELLS,
     parse=notation.parse,
     write=notation.write,
     draw=notation.draw,

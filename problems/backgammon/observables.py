@@ -1,9 +1,12 @@
-"""Where the checkers stand, and nothing else: "own6>=2" is the mover's made 6 point."""
+"""Where the checkers stand, and nothing else: "own6>=2" is the mover's made 6 point.
+
+The number "own6" is the count on that point.
+"""
 
 from numba import njit
 
 from gpfeatures.compiling import Array
-from gpfeatures.problem.contract import Position
+from gpfeatures.problem.contract import Cell, Position
 
 from .board import BAR, IN_PLAY, OFF, OTHER, count_on
 
@@ -26,6 +29,7 @@ def _half_word(side: str, count: int) -> list[str | None]:
 OBSERVABLES = [
     each for count in range(1, TALLEST + 1) for side in SIDES for each in _half_word(side, count)
 ]
+COUNTS = [name(side, point, 0).removesuffix(">=0") for side in SIDES for point in range(BAR + 1)]
 # The paper does not list its 211 inputs. These 210 and the bias follow TD-Gammon's plan.
 PAPER_INPUTS = [
     *(
@@ -37,6 +41,26 @@ PAPER_INPUTS = [
     *(name(side, BAR, count) for side in SIDES for count in (1, 2)),
     *(name(side, OFF, count) for side in SIDES for count in range(1, 15, 2)),
 ]
+
+
+def _cell(side: str, point: int, count: int) -> Cell:
+    """The mover's home board is at the bottom right. Each point is labelled own/opp."""
+    mark = f"{count}+"
+    if point in (OFF, BAR):
+        return Cell(
+            6 if point else 13.5, SIDES.index(side) * 1.3, "bar" if point else "off", side, mark
+        )
+    own = point if side == "own" else BAR - point
+    column = 12 - own if own <= 12 else own - 13
+    return Cell(column + (column > 5), 1.3 * (own > 12), f"{own}/{BAR - own}", side, mark)
+
+
+CELLS = {
+    name(side, point, count): _cell(side, point, count)
+    for side in SIDES
+    for point in range(BAR + 1)
+    for count in range(1, (TALLEST if point else 2 * _SPARE) + 1)
+}
 
 
 @njit
@@ -51,3 +75,10 @@ def observe(position: Position, bits: Array) -> None:
     bits[3] = (fours | eights) >> 1
     bits[4] = (fours & (ones | twos) | eights) >> 1
     bits[5] = (fours & twos | eights) >> 1
+
+
+@njit
+def measure(position: Position, out: Array) -> None:
+    for point in range(BAR + 1):
+        out[point] = count_on(position, point)
+        out[BAR + 1 + point] = count_on(position, OTHER + point)

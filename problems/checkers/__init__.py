@@ -1,6 +1,6 @@
 """Checkers (English draughts). Observables number the squares as the mover would if Black."""
 
-from gpfeatures.problem.contract import Baseline, Problem
+from gpfeatures.problem.contract import Baseline, Cell, Problem
 
 from . import board, notation
 
@@ -12,6 +12,12 @@ _SQUARES = {
     "oppKing": range(1, 33),
 }
 _TEXTBOOK = [side + what for what in ("Pieces", "Kings", "Threatened") for side in ("own", "opp")]
+
+
+def _cell(piece: str, square: int) -> Cell:
+    row, place = divmod(square - 1, 4)
+    return Cell(6 - 2 * place + row % 2, row, str(square), piece[:3], "K" * ("King" in piece))
+
 
 problem = Problem(
     name="checkers",
@@ -42,6 +48,7 @@ problem = Problem(
     },
     baselines={"material": Baseline(board.material)},
     yardstick=("material", 2),
+    cells={f"{piece}{s}": _cell(piece, s) for piece, squares in _SQUARES.items() for s in squares},
     parse=notation.parse,
     write=notation.write,
     draw=notation.draw,

@@ -1,0 +1,96 @@
+"""From a table's cells to observables, by a description of its columns that a model stores.
+
+`encode` and its helpers need only numpy, as exported models carry their source.
+"""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from gpfeatures.problem.vocabulary import Vocabulary
+
+TABLE = "table"  # a model's problem
+Column = Mapping[
+    str, Any
+]  # a name and `levels`; a numeric one has cuts, fill, centre and scale too
+
+
+def level_of(cell: "Any") -> str:
+    """One spelling for 1, 1.0 and "1", and "" for every kind of missing value."""
+    text = str(cell).strip()
+    if text.lower() in ("", "?", "nan", "nat", "<na>") or cell is None:
+        return ""
+    try:
+        return text if float(text) != int(float(text)) or len(text) > 15 else str(int(float(text)))
+    except (ValueError, OverflowError):
+        return text.lower() if text.lower() in ("true", "false") else text
+
+
+def levels_of(cells: "Any") -> "Any":
+    cells = np.asarray(cells)
+    if cells.dtype.kind not in "biufU":
+        cells = np.array(["" if cell is None else str(cell) for cell in cells], object)
+    distinct, places = np.unique(cells, return_inverse=True)
+    return np.array([level_of(cell) for cell in distinct], object)[places]
+
+
+def numbers_of(cells: "Any") -> "Any":
+    """Raises ValueError at a cell that is no number."""
+    cells = np.asarray(cells)
+    if cells.dtype.kind in "iuf":
+        return cells.astype(float)
+    levels = levels_of(cells)
+    return np.where(
+        np.isin(np.char.upper(levels.astype(str)), ["", "NA", "N/A", "NULL"]), "nan", levels
+    ).astype(float)
+
+
+def encode(columns: "Sequence[Column]", table: "Any") -> "tuple[Any, Any]":
+    """A row of Boolean observables and a row of numbers for each row of the table."""
+    holds, numbers = [], []
+    for column in columns:
+        cells = table[column["name"]]
+        if "cuts" in column:
+            values = numbers_of(cells)
+            holds += [np.isnan(values) for _ in column["levels"]]
+            holds += [values > cut for cut in column["cuts"]]
+            filled = np.where(np.isnan(values), column["fill"], values)
+            numbers.append(((filled - column["centre"]) / column["scale"]).astype(np.float32))
+        elif column["levels"]:
+            levels = levels_of(cells)
+            holds += [levels == level for level in column["levels"]]
+    shape = (-1, len(cells))
+    return np.array(holds, bool).reshape(shape).T, np.array(numbers, np.float32).reshape(shape).T
+
+
+def standalone_encoder() -> str:
+    return "\n\n".join(map(inspect.getsource, (level_of, levels_of, numbers_of, encode)))
+
+
+def vocabulary_of(
+    columns: Sequence[Column], outputs: Sequence[str]
+) -> tuple[Vocabulary, tuple[int, ...]]:
+    """The observables' names, and those that are inputs: all but the thresholds."""
+    booleans: dict[str, bool] = {}
+    numbers = []
+    for column in columns:
+        name = str(column["name"])
+        own = {
+            f"{name} = {level}" if level else f"{name} is missing": True
+            for level in column["levels"]
+        }
+        own |= {f"{name} > {cut:.15g}": False for cut in column.get("cuts", ())}
+        for text, is_input in own.items():
+            while text in booleans:
+                text += "'"
+            booleans[text] = is_input
+        if "cuts" in column:
+            centre, scale = column["centre"], column["scale"]
+            name = f"({name} {'-' if centre > 0 else '+'} {abs(centre):.15g})" if centre else name
+            numbers.append(name if scale == 1 else f"({name} / {scale:g})")
+    inputs = [i for i, is_input in enumerate(booleans.values()) if is_input]
+    inputs += range(len(booleans), len(booleans) + len(numbers))
+    words = Vocabulary(tuple(booleans), tuple(range(len(booleans))), tuple(numbers), tuple(outputs))
+    return words, tuple(inputs)
