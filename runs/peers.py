@@ -4,20 +4,17 @@ It needs the `bench` extra. Sides take turns, and each figure is a median of CPU
 """
 
 import operator
-import os
 import random
 import statistics
-import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 
 import bgbot_cpp
 import numpy as np
 import pyspiel
 from deap import gp
+from gpfeatures.runs.outside import bgsage_training
 
 import gpfeatures
 from gpfeatures.experiments.settings import prepare
@@ -34,20 +31,6 @@ def _rate(work: Work) -> float:
     return work() / (time.process_time() - began)
 
 
-@contextmanager
-def _silenced() -> Iterator[None]:
-    """bgsage prints from C++."""
-    sys.stdout.flush()
-    saved = os.dup(1)
-    with tempfile.TemporaryFile() as sink:
-        os.dup2(sink.fileno(), 1)
-        try:
-            yield
-        finally:
-            os.dup2(saved, 1)
-            os.close(saved)
-
-
 def _match(problem: str, player: str, games: int) -> int:
     seed = random.randrange(2**32)
     return gpfeatures.match(problem, player, player, games=games, seed=seed, workers=1).games
@@ -59,11 +42,8 @@ def _bgsage_pubeval(games: int = 2_000) -> int:
 
 
 def _bgsage_training(games: int = 2_000) -> int:
-    with tempfile.TemporaryDirectory() as folder, _silenced():
-        bgbot_cpp.td_train(
-            games, alpha=0.1, n_hidden=40, benchmark_interval=games, models_dir=folder
-        )
-    return games
+    with bgsage_training((games, 0.1)):
+        return games
 
 
 def _training(features: int) -> Work:
@@ -93,7 +73,9 @@ def _trees() -> tuple[Work, Work]:
     with seeded(0):
         trees = [gp.PrimitiveTree(gp.genFull(pset, 1, 2)) for _ in range(100)]
     model = model.adding(trees, [0] * 100, [0.5] * 100)
-    holds = np.random.default_rng(0).random((200_000, len(pset.arguments))) < 0.2
+    holds = (
+        np.random.default_rng(0).random((200_000, len(model.structure.vocabulary.booleans))) < 0.2
+    )
     # DEAP at its best: the operators that Python has built in.
     fastest = {"AND": operator.and_, "OR": operator.or_, "XOR": operator.xor, "NOT": operator.not_}
     pset.context.update(fastest)

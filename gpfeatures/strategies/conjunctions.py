@@ -1,15 +1,17 @@
 """Proposing conjunctions that line up with a model's errors."""
 
 import heapq
+import random
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, reduce
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from gpfeatures.compiling import Array
-from gpfeatures.features.trees import Tree, combine, leaf, leaves
+from gpfeatures.features.trees import Feature, Tree, combine, leaf, leaves
 from gpfeatures.model.model import Structure
 from gpfeatures.problem.vocabulary import Observed
 from gpfeatures.tasks.evidence import Errors
@@ -18,6 +20,7 @@ MAX_LEAVES = 5  # so that a formula can be read
 _PARENTS = 1_000  # features that are tried as operands
 _CELLS = 1 << 22  # or fewer, if there are very many observables
 _FOR_EACH_PARENT = 6
+_BLIND_INPUTS = 24
 Literal = tuple[int, bool]  # an observable, and whether it is negated
 
 
@@ -41,14 +44,15 @@ def conjunctions(
         for f in ranked
         if leaves(tree := expanded[f.name]) < MAX_LEAVES and tree[0].ret is bool
     ][: min(_PARENTS, _CELLS // vocabulary.row_bits)]
-    found = []
+    found, inputs = [], [i for i in structure.inputs if i < booleans]
     for phase in dict.fromkeys(phases if booleans else ()):
         own = tuple(f for f in small if f.phase in (phase, None))
         parents = Structure(
             vocabulary, tuple(range(booleans)), tuple(replace(f, phase=phase) for f in own)
         )
         promise, *negations = errors.crossed(parents, phase or 0)
-        promise[:booleans] = np.triu(promise[:booleans], 1)  # each pair of observables once
+        promise[:booleans] = np.triu(promise[:booleans])  # each pair of observables once
+        promise[inputs, inputs] = 0  # and each by itself, unless it has a weight
         best = np.argsort(-promise, axis=1, stable=True)[:, :_FOR_EACH_PARENT]
         rows, columns = np.nonzero(np.take_along_axis(promise, best, 1) > 0)
         columns = best[rows, columns]
@@ -64,6 +68,26 @@ def conjunctions(
     return [
         Candidate(joined(parent, literal), phase)
         for _, parent, literal, phase in heapq.nlargest(count, found, key=lambda each: each[0])
+    ]
+
+
+def parities(errors: Errors, phases: Sequence[int | None], entry: float) -> list[Candidate]:
+    """Parities of three inputs. No part of one explains anything, so pairs are tried blindly."""
+    structure, phase = errors.model.structure, random.choice(phases)
+    vocabulary = replace(structure.vocabulary, images=())
+    booleans = len(vocabulary.booleans)
+    inputs = [[leaf(f"x{i}")] for i in structure.inputs if i < booleans]
+    pairs = list(combinations(random.sample(inputs, min(len(inputs), _BLIND_INPUTS)), 2))
+    if not pairs:
+        return []
+    blind = tuple(Feature(f"f{i}", combine("XOR", *pair), phase) for i, pair in enumerate(pairs))
+    parents = Structure(vocabulary, tuple(range(booleans)), blind)
+    promise = errors.crossed(parents, phase or 0).promise[booleans:]
+    best = np.argsort(-promise, axis=None, stable=True)[:_FOR_EACH_PARENT]
+    return [
+        Candidate(combine("XOR", blind[row].tree, [leaf(f"x{column}")]), phase)
+        for row, column in zip(*np.unravel_index(best, promise.shape), strict=True)
+        if promise[row, column] > 2 * entry * errors.noise
     ]
 
 

@@ -11,7 +11,6 @@ from functools import partial
 
 import numpy as np
 from deap import tools
-from threadpoolctl import ThreadpoolController
 
 from gpfeatures.compiling import Array
 from gpfeatures.engine.contrasts import GROUPS
@@ -19,10 +18,10 @@ from gpfeatures.model.model import Model
 from gpfeatures.strategies.ia import Child, OnePlusLambda
 from gpfeatures.strategies.proposers import Context, Proposer
 from gpfeatures.strategies.regrowth import MOST_WANTED, regrown
-from gpfeatures.strategies.strategy import Memory, Step, Turn, seeded
+from gpfeatures.strategies.strategy import Memory, Step, Turn, one_thread, seeded
 from gpfeatures.tasks.evidence import Evidence
 from gpfeatures.tasks.lessons import Lessons
-from gpfeatures.tasks.task import Duel, Task, derive_seed, shares
+from gpfeatures.tasks.task import Duel, Labelled, derive_seed, shares
 from gpfeatures.tasks.teaching import Teacher
 
 _BASE_SHARE, _BASE_ROUNDS = 0.1, 20  # the most of a run that goes to plain TD
@@ -30,16 +29,15 @@ _TEACHER_FEATURES = 2_000  # mirror images included, even if the final model may
 _FIRST_GAMES, _GROWTH = 300, 1.4  # generations start small, while the teacher changes fast
 _MATURE = 50  # generations, after which they have long been as large as `lessons` allows
 _RENEWAL, _FRESHNESS = 6, 4  # generations that costly lessons serve: at most, and in self-teaching
+_FEWEST_WANTED = 16
 _DUEL_BATCHES = 4
 _CLEAR = 2.0  # standard errors that end a duel early
 _NET_PACE = 0.6  # of the linear model's step
 _SPREAD, _DECAY = 0.005, 1e-5  # of a net's weights: at first, and in each game at the full step
 _MOST_MOMENTUM = 4  # shards
-_one_thread = partial(ThreadpoolController().limit, limits=1)  # more would reorder sums
 
 
 def _child(
-    task: Task,
     context: Context,
     propose: Proposer,
     evidence: Evidence,
@@ -47,7 +45,7 @@ def _child(
     job: tuple[int, int],
 ) -> Child:
     seed, wanted = job
-    with seeded(seed), _one_thread():
+    with seeded(seed), one_thread():
         model = regrown(context, propose, evidence, wanted, limit) if wanted else context.model
     return Child(model.with_activity(context.examples), seed)
 
@@ -55,12 +53,13 @@ def _child(
 class Guided(OnePlusLambda):
     default_features = 2_000
     default_teacher_share = 0.75
+    has_net = False
 
     evidence: Evidence
     limit: int
     wanted: int
     duel_games: int  # in each batch
-    played: int
+    games: int
     spend_all: bool
 
     @property
@@ -68,6 +67,8 @@ class Guided(OnePlusLambda):
         return self.settings.teacher_share or self.default_teacher_share
 
     def step(self, model: Model, turn: Turn) -> Step | None:
+        if isinstance(self.task, Labelled):
+            return self.study(model, self.task.evidence(model, self.has_net), turn)
         if turn.progress < _BASE_SHARE and turn.index < _BASE_ROUNDS and not model.features:
             return self.training_round(model, turn)
         teacher = turn.memory.get("teacher", model)
@@ -75,19 +76,26 @@ class Guided(OnePlusLambda):
         if turn.progress < self.teacher_share:
             return self.raise_teacher(model, teacher, turn)
         limit = self.settings.features
-        return self.learn(model, self.task.teacher(teacher, limit), limit, turn)
+        return self.learn(model, self.played.teacher(teacher, limit), limit, turn)
 
     def warm_up(self, model: Model) -> None:
         super().warm_up(model)
-        teacher = replace(self.task.teacher(model), depth=1)
-        lessons = self.task.lessons(model, teacher, 0, range(2))
+        teacher = replace(self.played.teacher(model), depth=1)
+        lessons = self.played.lessons(model, teacher, 0, range(2))
         context = Context(model, self.task.examples(model, 0), self.settings)
-        _child(self.task, context, self.toolbox.propose, lessons, 1, (0, 1))
+        _child(context, self.toolbox.propose, lessons, 1, (0, 1))
+
+    def study(self, parent: Model, evidence: Evidence, turn: Turn) -> Step:
+        """One generation on given answers. It has them all, so its duel is for the caller."""
+        self.evidence, self.limit, self.duel_games = evidence, self.settings.features, 0
+        self.wanted = min(MOST_WANTED, max(_FEWEST_WANTED, len(parent.features) // 2))
+        self.generation(parent, turn, 0)
+        return Step(self.parent, 1, self.record)
 
     def raise_teacher(self, model: Model, teacher: Model, turn: Turn) -> Step | None:
         images = 1 + len(model.structure.vocabulary.images)
         limit = max(self.settings.features, _TEACHER_FEATURES // images)
-        step = self.learn(teacher, self.task.teacher(teacher), limit, turn)
+        step = self.learn(teacher, self.played.teacher(teacher), limit, turn)
         if step is None:
             return None
         fits = len(step.model.features) <= self.settings.features
@@ -112,7 +120,7 @@ class Guided(OnePlusLambda):
         rounds = _DUEL_BATCHES + self.settings.brood
         self.duel_games = games // 6 // rounds // 2 * 2
         taught = range(games - rounds * self.duel_games)
-        teach = partial(self.task.lessons, parent, teacher, derive_seed(turn.seed, "lessons"))
+        teach = partial(self.played.lessons, parent, teacher, derive_seed(turn.seed, "lessons"))
         parts = list(self.toolbox.map(teach, shares(len(taught), self.settings.shards)))
         new, keep = sum(map(len, parts)), self.settings.lessons // GROUPS
         if turn.progress < self.teacher_share:  # a teacher that still learns outgrows old lessons
@@ -121,7 +129,7 @@ class Guided(OnePlusLambda):
         del old, parts
         left = min(1, (1 - turn.progress) / (1 - self.teacher_share))
         self.evidence = replace(lessons, step=left)
-        self.limit, self.played = limit, len(taught) + self.settings.brood * self.duel_games
+        self.limit, self.games = limit, len(taught) + self.settings.brood * self.duel_games
         room = limit - len(parent.features)
         self.wanted = min(MOST_WANTED, max(min(limit, 20), limit // 8, room // 3))
         self.wanted = min(self.wanted, 20 + len(lessons) // 8) * (room > 0 or not turn.last)
@@ -129,7 +137,7 @@ class Guided(OnePlusLambda):
         self.generation(parent, turn, self.duel_games)
         memory: dict[str, Array] = {f"lessons.{i}": each for i, each in enumerate(lessons.arrays)}
         memory["generations"] = np.array(number + 1)
-        return Step(self.parent, self.played, self.record, memory)
+        return Step(self.parent, self.games, self.record, memory)
 
     def generate(self) -> list[Child]:
         """Children differ in how many features they try to add."""
@@ -137,7 +145,7 @@ class Guided(OnePlusLambda):
         context = self.context(parent)
         jobs = [(derive_seed(self.turn.seed, i), self.wanted * (2 + i) // 2) for i in range(brood)]
         grow: Callable[[tuple[int, int]], Child] = partial(
-            _child, self.task, context, self.toolbox.propose, self.evidence, self.limit
+            _child, context, self.toolbox.propose, self.evidence, self.limit
         )
         children = (self.toolbox.map if brood > 1 else map)(grow, jobs)  # the evidence is large
         return [self.sound(replace(child, seed=self.turn.seed), parent) for child in children]
@@ -151,7 +159,7 @@ class Guided(OnePlusLambda):
         for batch in range(_DUEL_BATCHES if self.duel_games else 0):
             seed = derive_seed(self.turn.seed, batch)
             parts.append(self.fresh_duel(best.model, self.parent, self.duel_games, seed))
-            self.played += self.duel_games
+            self.games += self.duel_games
             lead = Duel.joined(parts).lead
             if abs(lead) > _CLEAR and not self.spend_all:
                 break
@@ -170,6 +178,7 @@ class Linearise(Guided):
     """The teacher is a net with one hidden layer, trained by the same TD(λ). It is not kept."""
 
     default_teacher_share = 0.8
+    has_net = True
 
     def raise_teacher(self, model: Model, teacher: Model, turn: Turn) -> Step | None:
         settings = self.settings

@@ -12,8 +12,8 @@ from gpfeatures.strategies.conjunctions import MAX_LEAVES, Candidate
 from gpfeatures.tasks.evidence import Errors, Sample
 
 _PARENTS = 100  # features that are tried as factors
-_BENT = 8  # numbers that are offered in exponentials
-_GROWTHS = (-1.0, -0.5, 0.5, 1.0)  # of those, for each standard deviation
+_BENT = 3  # numbers that are offered in exponentials
+_GROWTHS = np.outer([1, -1], np.geomspace(0.25, 2, 12)).ravel()  # for each standard deviation
 
 
 def products(errors: Errors, phases: Sequence[int | None], count: int) -> list[Candidate]:

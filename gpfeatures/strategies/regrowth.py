@@ -1,7 +1,7 @@
 """One child of guided growth: add what explains the errors, drop what earns no place, and fit."""
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -10,13 +10,12 @@ import numpy as np
 from gpfeatures.features.trees import Feature, Tree, leaves, substitute, uses_numbers
 from gpfeatures.model.model import Model
 from gpfeatures.strategies import selection
-from gpfeatures.strategies.conjunctions import MAX_LEAVES, Candidate, conjunctions
+from gpfeatures.strategies.conjunctions import MAX_LEAVES, Candidate, conjunctions, parities
 from gpfeatures.strategies.products import products
 from gpfeatures.strategies.proposers import Context, Proposer, crossovers, mutations
 from gpfeatures.tasks.evidence import Errors, Evidence
 
 _SHORTLIST = 3  # candidates that are tested exactly, for each one that is wanted
-_SHORTEST = 300
 _TRUST = 0.7  # in the weights that the quadratic suggests, which only start the fit
 _AT_STAKE = 400  # the weakest features, which are weighed against the candidates
 MOST_WANTED = 500
@@ -29,15 +28,34 @@ def regrown(
 ) -> Model:
     """The model, which is fitted to the evidence, with up to `wanted` new features and at most
     `limit` in all."""
-    errors, count = evidence.errors(context.model), max(_SHORTLIST * wanted, _SHORTEST)
+    errors, count = evidence.errors(context.model), max(_SHORTLIST * wanted, evidence.shortlist)
     phases = evidence.phases
     candidates = conjunctions(errors, context.examples, phases, count)
     if uses_numbers(context.model.structure.operators):
         candidates += products(errors, phases, count // 2)
     for proposer in (propose, mutations, crossovers):
         candidates += _placed(context, islice(proposer(context), count // 24), phases)
-    candidates = [each for each in candidates if context.is_sound(each.tree)]
-    return evidence.fitted(_selected(errors, candidates, wanted, limit, evidence.entry))
+    candidates = [
+        c for c in candidates if not _is_input(c.tree, context.model) and context.is_sound(c.tree)
+    ]
+
+    def attempts() -> Iterator[tuple[list[Candidate], float]]:
+        strict, *lenient = evidence.entries
+        yield candidates, strict
+        if outsiders := parities(errors, phases, strict):
+            yield outsiders, strict
+        yield from ((candidates, entry) for entry in lenient)
+
+    for offered, entry in attempts():
+        model = _selected(errors, offered, wanted, limit, entry)
+        if model.next_number > context.model.next_number:
+            break
+    return evidence.fitted(model)
+
+
+def _is_input(tree: Tree, model: Model) -> bool:
+    bare = all(node.name == "NOT" for node in tree[:-1])
+    return bare and int(tree[-1].name[1:]) in model.structure.inputs
 
 
 def _placed(
@@ -83,12 +101,12 @@ def _selected(
     gone, best = selection.pruned(
         hessian[np.ix_(both, both)],
         near.slopes[both],
-        model.weights[cells],
+        model.weights[cells] * near.units,
         appeal[both],
         len(model.features) - len(hopeless) - limit,
         _EXIT * entry,
     )
     weights = model.weights.copy()
-    weights[cells] += _TRUST * (best - weights[cells])
+    weights[cells] += _TRUST * (best / near.units - weights[cells])
     model = replace(model, weights=np.ascontiguousarray(weights[:, model.structure.families]))
     return model.dropping([*hopeless, *(places[gone] - first)])

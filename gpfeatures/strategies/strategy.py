@@ -4,15 +4,16 @@ import random
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any, Literal
+from functools import cache, partial
+from typing import Any, Literal, cast
 
 from pydantic import Field
+from threadpoolctl import ThreadpoolController
 
 from gpfeatures.compiling import Array
 from gpfeatures.model.model import MAX_FEATURES, Model, average
 from gpfeatures.options import Games, Options, Pairs
-from gpfeatures.tasks.task import Duel, Task, derive_seed, shares
+from gpfeatures.tasks.task import Duel, Played, Task, shares
 
 Memory = Mapping[str, Model | Array]  # arrays are forgotten when a budget is spent
 
@@ -26,6 +27,14 @@ def seeded(seed: int) -> Iterator[None]:
         yield
     finally:
         random.setstate(state)
+
+
+def one_thread() -> Any:
+    """A context for linear algebra. More threads would change the order of sums."""
+    return _thread_pools().limit(limits=1)
+
+
+_thread_pools = cache(ThreadpoolController)
 
 
 class Growth(Options):
@@ -106,6 +115,11 @@ class Strategy:
     def __init__(self, task: Task, settings: Growth, toolbox: Any) -> None:
         self.task, self.settings, self.toolbox = task, settings, toolbox
 
+    @property
+    def played(self) -> Played:
+        """The task, where it is known to be a game."""
+        return cast(Played, self.task)
+
     def step(self, model: Model, turn: Turn) -> Step | None:
         """Do some work within `turn.games`, or return None to wait until more are allowed."""
         return self.training_round(model, turn)
@@ -113,7 +127,7 @@ class Strategy:
     def warm_up(self, model: Model) -> None:
         """Call any other compiled code that steps will need, before the clock starts."""
         if self.settings.divide == "features":
-            self.task.train_divided(model, 1, 0, 0.0, 1, map)
+            self.played.train_divided(model, 1, 0, 0.0, 1, map)
 
     def training_round(self, model: Model, turn: Turn) -> Step:
         """Train copies on separate games through `toolbox.map`, and average them."""
@@ -121,7 +135,7 @@ class Strategy:
         if settings.divide == "features":
             games, parts = min(turn.games, settings.shard_games), settings.shards
             return Step(
-                self.task.train_divided(
+                self.played.train_divided(
                     model, games, turn.seed, turn.progress, parts, self.toolbox.map
                 ),
                 games,
@@ -138,5 +152,5 @@ class Strategy:
 
     def fresh_duel(self, child: Model, parent: Model, games: int, seed: int) -> Duel:
         """A duel on games that chose nothing, shared among the workers."""
-        duel = partial(self.task.duel, child, parent, seed=derive_seed(seed, "fresh"))
+        duel = partial(self.task.duel, child, parent, seed=seed, fresh=True)
         return Duel.joined(self.toolbox.map(duel, shares(games // 2, self.settings.shards)))

@@ -7,7 +7,7 @@ import numpy as np
 from deap import cma
 
 from gpfeatures.compiling import Floats
-from gpfeatures.features.trees import Tree, constant, is_constant
+from gpfeatures.features.trees import Feature, Tree, constant, is_constant
 from gpfeatures.model.model import Model
 from gpfeatures.strategies.ia import Child, Equity, IncrementalAddition
 from gpfeatures.strategies.rgo import RandomOperations
@@ -15,6 +15,7 @@ from gpfeatures.strategies.strategy import Step, Turn
 
 _RGO_SHARE = 0.3  # of a run that starts with no features
 _FIRST_SPREAD = 0.3  # times each constant's size
+_CLEAR = 1.0  # standard errors by which a smaller model may lose
 _SMALLEST = 0.1  # size, so that a constant near zero can move
 
 
@@ -42,6 +43,19 @@ def tunable(model: Model) -> list[int]:
     parts = (model.weights**2 * model.activity)[:, model.structure.first_feature :].sum(axis=0)
     return [
         i for i in np.argsort(-parts, stable=True).tolist() if constants(model.features[i].tree)
+    ]
+
+
+def _helpers(model: Model, index: int) -> list[int]:
+    """Numeric features of the same observables. They make up for a wrong constant, and hide it."""
+
+    def kind(feature: Feature) -> tuple[object, ...]:
+        tree = model.structure.expanded[feature.name]
+        return feature.phase, tree[0].ret, {n.name for n in tree if not (n.arity or is_constant(n))}
+
+    own = kind(model.features[index])
+    return [
+        i for i, f in enumerate(model.features) if i != index and own[1] is float and kind(f) == own
     ]
 
 
@@ -76,35 +90,40 @@ class CoefficientSearch(IncrementalAddition):
         )
 
     def tuned(self, model: Model, turn: Turn) -> Step:
-        start = np.array(constants(model.features[self.index].tree))
+        formula = model.formulas[self.index]
+        helpers = _helpers(model, self.index)
+        lean, self.index = (
+            model.dropping(helpers),
+            self.index - sum(i < self.index for i in helpers),
+        )
+        start = np.array(constants(lean.features[self.index].tree))
         self.sizes, tried, dropped = np.maximum(np.abs(start), _SMALLEST), [], []
         self.search = cma.Strategy(
             start / self.sizes, _FIRST_SPREAD, lambda_=max(4, self.settings.children)
         )
         for number in range(self.settings.tunings):
-            self.generation(model, replace(turn, seed=turn.seed + number), self.settings.duel_games)
+            self.generation(lean, replace(turn, seed=turn.seed + number), self.settings.duel_games)
             tried += [
                 [*(point * self.sizes).round(5).tolist(), *point.fitness.values]
                 for point in self.points
             ]
             dropped += self.dropped
         found = self.search.centroid * self.sizes
-        child, parent = self.trained([with_constants(model, self.index, found), model], turn)
+        child, parent = self.trained([with_constants(lean, self.index, found), model], turn)
         child = self.sound(child, parent.model)
-        fresh = self.fresh_duel(
-            child.model, parent.model, self.settings.confirm_games, turn.seed
-        ).equity
+        duel = self.fresh_duel(child.model, parent.model, self.settings.confirm_games, turn.seed)
+        accepted = duel.lead > -_CLEAR if helpers else duel.equity > 0
         record = {
             "kind": "tuning",
-            "formula": model.formulas[self.index],
+            "formula": formula,
             "start": start.tolist(),
             "tried": tried,
             "found": found.round(5).tolist(),
-            "fresh": fresh,
-            "accepted": fresh > 0,
+            "fresh": duel.equity,
+            "accepted": accepted,
             "dropped": dropped,
         }
-        return Step(child.model if fresh > 0 else parent.model, 0, record)
+        return Step(child.model if accepted else parent.model, 0, record)
 
     def generate(self) -> list[Child]:
         state = np.random.get_state()  # DEAP's CMA-ES draws from numpy's global generator

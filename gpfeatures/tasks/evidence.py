@@ -30,6 +30,7 @@ class Quadratic(NamedTuple):
     slopes: Floats  # minus the gradient: column by output
     hessian: Floats
     repeats: Bools  # columns that the model has already, where the hessian may not show it
+    units: Floats | float = 1.0  # what each output's weights are multiplied by, in all this
 
 
 class Errors(Protocol):
@@ -58,8 +59,12 @@ class Errors(Protocol):
 
 class Evidence(Protocol):
     @property
-    def entry(self) -> float:
-        """How many times the noise a feature must explain to be added."""
+    def entries(self) -> tuple[float, ...]:
+        """How many times the noise a feature must explain to be added; the next, if none does."""
+
+    @property
+    def shortlist(self) -> int:
+        """The fewest candidates that are worth testing in one go."""
 
     @property
     def phases(self) -> list[int | None]:

@@ -25,7 +25,7 @@ from gpfeatures.problem.vocabulary import Observed
 from gpfeatures.tasks.divided import divide, train_divided
 from gpfeatures.tasks.lessons import Lessons
 from gpfeatures.tasks.matches import RANDOM_PLAYER, Contestant, play_pairs
-from gpfeatures.tasks.task import Duel
+from gpfeatures.tasks.task import Duel, derive_seed
 from gpfeatures.tasks.teaching import Teacher, teach
 
 _NARROW = 12  # moves in a turn, up to which a teacher can afford to look four plies ahead
@@ -136,7 +136,10 @@ class GameTask:
     def lessons(self, model: Model, teacher: Teacher, seed: int, games: range) -> Lessons:
         return teach(self.game, model, teacher, self.explore, seed, games)
 
-    def duel(self, child: Model, parent: Model, pairs: range, seed: int) -> Duel:
+    def duel(
+        self, child: Model, parent: Model, pairs: range, seed: int, fresh: bool = False
+    ) -> Duel:
+        seed = derive_seed(seed, "fresh") if fresh else seed
         game, depth = self.game, self.learning.depth
         opening = game.opening + (0 if game.problem.rolls else _EXTRA_DUEL_PLIES)
         rivals = Contestant("child", child, depth), Contestant("parent", parent, depth)

@@ -21,7 +21,8 @@ class Lessons:
     cases: Batches
     taught: Taught
     step: float = 1.0  # of descent. A small one keeps more of what earlier lessons taught
-    entry: float = 6.25
+    entries: tuple[float, ...] = (2.5**2,)
+    shortlist: int = 300
 
     @staticmethod
     def of(

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from scipy.special import stdtrit
@@ -12,6 +12,7 @@ from gpfeatures.compiling import Floats, Ints
 from gpfeatures.model.model import Model
 from gpfeatures.parallel import Map
 from gpfeatures.problem.vocabulary import Observed
+from gpfeatures.tasks.evidence import Evidence
 from gpfeatures.tasks.lessons import Lessons
 from gpfeatures.tasks.teaching import Teacher
 
@@ -91,11 +92,25 @@ class Task(Protocol):
     def train(self, model: Model, games: range, seed: int, progress: float) -> Model:
         """The model after more training. `progress` through the run, 0 to 1, anneals the step."""
 
-    def duel(self, child: Model, parent: Model, pairs: range, seed: int) -> Duel:
-        """The child's results against the parent."""
+    def duel(
+        self, child: Model, parent: Model, pairs: range, seed: int, fresh: bool = False
+    ) -> Duel:
+        """The child's results against the parent; if `fresh`, in cases that chose nothing."""
 
     def examples(self, model: Model, seed: int) -> Observed:
-        """A few thousand cases of the kind that the model meets."""
+        """A few thousand cases of the kind that the model meets. A phase of -1 is all of them."""
+
+
+@runtime_checkable
+class Labelled(Task, Protocol):
+    """A task whose cases come with their answers."""
+
+    def evidence(self, model: Model, from_net: bool) -> Evidence:
+        """The cases with those answers, or with those of a net that has learned them."""
+
+
+class Played(Task, Protocol):
+    """A task whose cases come from play, and whose answers come from a teacher."""
 
     def teacher(self, model: Model, pupil: int | None = None) -> Teacher:
         """How this model best teaches itself, or else a final model with `pupil` features."""

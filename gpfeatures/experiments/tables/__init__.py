@@ -1,0 +1,1 @@
+"""Tables: reading them, fitting them, and the scikit-learn estimators."""

@@ -1,0 +1,200 @@
+"""Growing a model on a table, to the size that validation supports.
+
+Each inner fold grows its own features: choosing them on all rows and validating only their
+weights would accept noise. The folds say how many steps pay; then all rows take that many.
+"""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count, islice
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from gpfeatures.compiling import Floats
+from gpfeatures.model.model import Model
+from gpfeatures.options import MAX_GAMES, Seed
+from gpfeatures.strategies.methods import Method
+from gpfeatures.strategies.strategy import Growth, Memory, Turn, one_thread, seeded
+from gpfeatures.tasks.rows import Rows
+from gpfeatures.tasks.table_task import TableTask
+from gpfeatures.tasks.task import derive_seed
+
+_FOLDS = 5
+_SPARE_STEPS = 3  # for all rows, if they have not yet got as far as the folds did
+_SURE = 2.0  # standard errors; several steps are looked at
+_ENOUGH = 2_000  # validation rows, after which no further fold is used
+_SEARCHING = 0.2  # the least penalty while features are sought, over the root of the rows
+_WEAKEST, _RATIO = 0.01, 2.5  # of the penalties that are tried
+
+
+class TableSettings(Growth):
+    method: str = "guided"
+    seed: Seed = 0
+    shards: Literal[1] = 1
+    divide: Literal["games"] = "games"
+    task: Literal["auto", "classification", "regression"] = "auto"
+    """Auto is regression for a numeric target with fractions or over 10 values."""
+    folds: int = Field(5, ge=2, le=100)
+    """Of the cross-validation that gives the score."""
+    steps: int = Field(100, ge=0, le=100_000)
+    """The most generations."""
+    patience: int | None = Field(None, ge=1, le=100_000)
+    """Generations with no gain that end the search: 3 for guided, linearise and tune, otherwise 10."""
+    seconds: float | None = Field(None, gt=0, le=1e8)
+    """CPU time after which each fit stops searching."""
+
+
+@dataclass
+class _Fold:
+    rows: Rows
+    held_out: Rows
+    model: Model
+
+
+@dataclass(frozen=True)
+class Grown:
+    model: Model
+    log: list[dict[str, Any]] = field(default_factory=list)
+
+
+def grow(blank: Model, rows: Rows, settings: TableSettings, say: Callable[[str], None]) -> Grown:
+    with one_thread():
+        return _Grower(blank, rows, settings, say).grown()
+
+
+class _Grower:
+    def __init__(
+        self, blank: Model, rows: Rows, settings: TableSettings, say: Callable[[str], None]
+    ) -> None:
+        self.blank, self.settings, self.say = blank, settings, say
+        self.deadline = time.process_time() + (settings.seconds or np.inf)
+        self.log: list[dict[str, Any]] = []
+        rng = np.random.default_rng(derive_seed(settings.seed, "rows"))
+        self.rows = rows.take(rng.permutation(len(rows)))
+        # Dealing out the rows in order of their target gives each fold its share of every class.
+        targets = self.rows.targets
+        dealt = (
+            np.argsort(np.argsort(targets.argmax(axis=0) + targets[0] / 2, stable=True)) % _FOLDS
+        )
+        used = min(_FOLDS, len(rows), -(-_ENOUGH * _FOLDS // len(rows))) * (len(rows) > 1)
+        self.folds = [
+            _Fold(
+                *(self.rows.take(np.flatnonzero(side)) for side in (dealt != i, dealt == i)), blank
+            )
+            for i in range(used)
+        ]
+
+    def grown(self) -> Grown:
+        if not self.folds:
+            return Grown(self.rows.fitted(self.blank))
+        rows = replace(self.rows, penalty=self._tune_penalty())
+        model, name = rows.fitted(self.blank), self.settings.method.lower()
+        names = {"none": [], "tune": ["guided", "tune"]}.get(name, [self.settings.method])
+        for method in names if self.settings.features else []:
+            steps = self._validated_steps(method)
+            reached = np.mean([fold.rows.losses(fold.model).mean() for fold in self.folds])
+            path = islice(
+                self._path(method, rows, model, self.log), steps + _SPARE_STEPS * bool(steps)
+            )
+            for number, model in enumerate(path, 1):
+                self.say(f"All rows, step {number}: {len(model.features)} features")
+                if number >= steps and rows.losses(model).mean() <= 1.1 * reached + 0.01:
+                    break
+        if model.features:
+            model = _without_idle(replace(rows, penalty=self._tune_penalty()).fitted(model))
+        return Grown(model, self.log)
+
+    def _losses(self, models: Sequence[Model]) -> Floats:
+        pairs = zip(self.folds, models, strict=True)
+        return np.concatenate([fold.held_out.losses(model) for fold, model in pairs])
+
+    def _tune_penalty(self) -> float:
+        """Weaken the penalty until it has twice in a row validated worse."""
+        models, losses, tried = [fold.model for fold in self.folds], [], []
+        penalty = len(self.rows) ** 0.5
+        while penalty > _WEAKEST and (len(losses) < 3 or min(losses[-2:]) < min(losses[:-2])):
+            for i, fold in enumerate(self.folds):
+                fold.rows.penalty = penalty
+                models[i] = fold.rows.fitted(models[i])
+            losses.append(float(self._losses(models).mean()))
+            tried.append((penalty, list(models)))
+            penalty /= _RATIO
+        penalty, models = tried[int(np.argmin(losses))]
+        for fold, model in zip(self.folds, models, strict=True):
+            fold.rows.penalty, fold.model = penalty, model
+        return penalty
+
+    def _path(
+        self, method: str, rows: Rows, model: Model, log: list[dict[str, Any]]
+    ) -> Iterator[Model]:
+        """The model after each step of a strategy."""
+        # A close fit of classes leaves hardly any errors to search by.
+        least = _SEARCHING * len(rows) ** 0.5 * (model.link != "linear")
+        settings, task = (
+            self.settings,
+            TableTask(replace(rows, penalty=max(rows.penalty, least)), model.link),
+        )
+        strategy = Method.named(method, settings.proposer).build(task, settings, map)
+        memory: Memory = {}
+        for index in count():
+            seed = derive_seed(settings.seed, method, index)
+            with seeded(seed):
+                step = strategy.step(model, Turn(index, seed, 1.0, MAX_GAMES, False, memory))
+            if step:
+                model, memory = step.model, {**memory, **step.memory}
+                log += [{"kind": "generation", **step.record}] if step.record else []
+            fitted = rows.fitted(model)
+            if fitted.overflowed:
+                log.append({"kind": "dropped", "dropped": fitted.overflows})
+                model = model.dropping(fitted.overflowed)
+                fitted = rows.fitted(model)
+            yield fitted
+
+    def _validated_steps(self, method: str) -> int:
+        """A later model must be surely better, or else smaller and within a standard error."""
+        guided = method.lower() in ("guided", "linearise")
+        patience = self.settings.patience or (3 if guided or method == "tune" else 10)
+        paths = [self._path(method, fold.rows, fold.model, []) for fold in self.folds]
+        last = [fold.model for fold in self.folds]
+        chosen, best = 0, self._losses(last)
+        means = [best.mean()]
+        self._note(last, best, True)
+        for step, models in enumerate(islice(zip(*paths, strict=True), self.settings.steps), 1):
+            losses = self._losses(models)
+            gains, size = best - losses, _size(models)
+            error = gains.std() / np.sqrt(len(gains)) + 1e-3 * abs(best.mean()) + 1e-7
+            smaller = size < _size([fold.model for fold in self.folds])
+            if kept := bool(gains.mean() > (-error if smaller else _SURE * error) and size):
+                chosen, best = step, losses
+                for fold, model in zip(self.folds, models, strict=True):
+                    fold.model = model
+            means.append(losses.mean() + error / 2)
+            self._note(models, losses, kept)
+            stalled = guided and all(
+                a.formulas == b.formulas for a, b in zip(last, models, strict=True)
+            )
+            if (
+                stalled
+                or step - max(chosen, int(np.argmin(means))) >= patience
+                or time.process_time() > self.deadline
+            ):
+                break
+            last = list(models)
+        return chosen
+
+    def _note(self, models: Sequence[Model], losses: Floats, kept: bool) -> None:
+        size, loss = _size(models), float(losses.mean())
+        self.log.append({"kind": "validation", "features": size, "loss": loss, "kept": kept})
+        self.say(f"{size:6.1f} features: validation loss {loss:.4f}")
+
+
+def _size(models: Sequence[Model]) -> float:
+    return float(np.mean([len(model.features) for model in models]))
+
+
+def _without_idle(model: Model) -> Model:
+    weights = model.weights[:, model.structure.first_feature :]
+    return model.dropping(np.flatnonzero(~weights.any(axis=0)).tolist())
