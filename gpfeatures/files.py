@@ -1,7 +1,10 @@
 """Reading and writing users' files."""
 
+import csv
+import io
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
@@ -9,6 +12,7 @@ from typing import BinaryIO
 from gpfeatures.errors import InputError
 
 PathLike = str | os.PathLike[str]
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".arff", ".data")
 
 
 def read_text(path: Path, kind: str, limit: int) -> str:
@@ -22,6 +26,26 @@ def read_text(path: Path, kind: str, limit: int) -> str:
         raise InputError(f"Cannot read the {kind} {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save the {kind} as UTF-8.") from None
+
+
+def csv_text(rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([_inert(cell) for cell in row] for row in rows)
+    return text.getvalue()
+
+
+def _inert(cell: object) -> object:
+    """Text that a spreadsheet will not take for a formula. A bare sign or a number is none."""
+    risky = isinstance(cell, str) and cell.lstrip(" ").startswith(tuple("=+-@\t\r"))
+    return f"'{cell}" if risky and not re.fullmatch(r"[-+][\d.]*", str(cell)) else cell
+
+
+def write_new(path: Path, text: str) -> None:
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except OSError as error:
+        raise InputError(f"Cannot make {path}: {error.strerror}. Choose another --out.") from None
 
 
 def write_whole(path: Path, content: str | bytes) -> None:

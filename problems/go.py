@@ -226,8 +226,12 @@ def problem(size: int = 7, komi: float = 7.5) -> Problem:
         max_moves=size**2 + 1,
         max_plies=2 * size**2,
         symmetries=[
-            {s + name: s + points[image(c, r)] for (c, r), name in points.items() for s in _STATES}
-            for image in (lambda c, r: (r, c), lambda c, r: (size - 1 - c, r))
+            {s + name: s + points[r, c] for (c, r), name in points.items() for s in _STATES},
+            {
+                s + name: s + points[size - 1 - c, r]
+                for (c, r), name in points.items()
+                for s in _STATES
+            },
         ],
         cells={s + name: Cell(c, r, name, s) for (c, r), name in points.items() for s in _STATES},
         parse=parse,

@@ -70,12 +70,6 @@ def _chooser(game: Game, player: PlayerLike, depth: int) -> Callable[[Array, Arr
     return choose
 
 
-def gnubg_id(key: str) -> str:
-    """The Position ID, for the other side, of a position that gnubg-nn has moved to."""
-    waiter, mover = gnubg_nn.board_from_position_key(key)
-    return str(gnubg_nn.position_id([list(mover), list(waiter)]))
-
-
 def against_gnubg(player: PlayerLike, games: int) -> str:
     game = load_game("backgammon")
     choose, names, points = _chooser(game, player, 1), list(game.problem.rolls), []
@@ -90,7 +84,8 @@ def against_gnubg(player: PlayerLike, games: int) -> str:
             else:
                 board = list(gnubg_nn.board_from_position_id(written(game, position)))
                 key = gnubg_nn.best_move(board, *map(int, names[roll]), n=0, b=1)[1]
-                position = game.problem.parse(gnubg_id(key))
+                after = list(map(list, gnubg_nn.board_from_position_key(key)))
+                position = game.problem.parse(gnubg_nn.position_id(after))
                 assert (options == position).all(axis=1).any()
             ours, ply = 1 - ours, ply + 1
         points.append(result if ours else -result)

@@ -14,13 +14,14 @@ import bgbot_cpp
 import numpy as np
 import pyspiel
 from deap import gp
-from gpfeatures.runs.outside import bgsage_training
 
 import gpfeatures
 from gpfeatures.experiments.settings import prepare
 from gpfeatures.strategies.novelty import grown
 from gpfeatures.strategies.proposers import Context, random_operations
 from gpfeatures.strategies.strategy import seeded
+
+from .outside import bgsage_training
 
 Work = Callable[[], int]  # does some, and says how much
 _TURNS = 3

@@ -26,7 +26,12 @@ from gpfeatures.tasks.matches import Contestant, move_values
 def _compared(problem: str, methods: list[str], **settings: Any) -> Iterator[list[dict[str, Any]]]:
     """Each run's figures, with its model."""
     with tempfile.TemporaryDirectory() as folder:
-        quick = {"curve_games": 2, "cross_games": 2, "progress": False, "workers": 1}
+        quick: dict[str, Any] = {
+            "curve_games": 2,
+            "cross_games": 2,
+            "progress": False,
+            "workers": 1,
+        }
         gpfeatures.compare(problem, methods=methods, out=folder, **quick, **settings)
         runs: list[dict[str, Any]] = list(
             csv.DictReader(Path(folder, "runs.csv").read_text().splitlines())
@@ -49,7 +54,7 @@ def _backgammon(method: str, seconds: float) -> None:
 
 
 def speed() -> None:
-    from gpfeatures.runs.outside import bgsage_training
+    from .outside import bgsage_training
 
     began = time.process_time()
     with bgsage_training((150_000, 0.1), (50_000, 0.02)) as against_pubeval:
@@ -92,7 +97,7 @@ def tictactoe() -> None:
 
 
 def checkers() -> None:
-    from gpfeatures.runs.outside import against_mcts
+    from .outside import against_mcts
 
     methods = ["guided", "none:preset=textbook"]
     with _compared("checkers", methods, seconds=120, seeds=1, test_games=2) as runs:
@@ -103,11 +108,11 @@ def checkers() -> None:
         )
         low, score, high = ((1 + each) / 2 for each in (match.low, match.equity, match.high))
         print(f"depth {depth}: {score:.1%} [{low:.1%}, {high:.1%}] against textbook")
-    print(against_mcts(ours, depth=4, games=100))
+    print(against_mcts(ours, depth=5, games=100))
 
 
 def gnubg() -> None:
-    from gpfeatures.runs.outside import against_gnubg
+    from .outside import against_gnubg
 
     print(against_gnubg("shipped", games=10_000))
 

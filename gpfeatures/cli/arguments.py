@@ -7,14 +7,19 @@ from gpfeatures.errors import InputError, unknown
 
 _PLAYER = "a run folder, a model file or a built-in player (random, shipped, pubeval, ...)"
 _ARGUMENTS: dict[str, dict[str, Any]] = {
-    "problem": {"help": "backgammon, checkers, tictactoe, an installed plug-in or a .py file"},
+    "problem": {"help": "backgammon, checkers, tictactoe, go, a plug-in, or a .py file"},
+    "table": {"help": "a CSV, TSV, ARFF or .data file"},
+    "--target": {"metavar": "COLUMN", "help": "of a table: what to predict (default: the last)"},
+    "--operators": {"help": "boolean (the default), polynomial, or a .py file of your own"},
     "a": {"help": _PLAYER},
     "b": {"help": "the other player"},
     "model": {"help": "a run folder or a model file"},
     "model?": {"nargs": "?", "help": _PLAYER},
     "recipe": {"help": "a .toml file, a run folder, or the name of a shipped recipe"},
     "folder": {"help": "a run folder"},
-    "--method": {"help": "guided (the default), linearise, rgo, ia, none, or a .py file"},
+    "--method": {
+        "help": "guided (the default), linearise, rgo, ia, adaptive, tune, none, or a .py file"
+    },
     "--methods": {"help": "as in rgo,ia,none (the default), or ia:children=5,ia:children=30"},
     "--seeds": {"type": int, "help": "independent runs of each method (default 10)"},
     "--features": {"type": int, "help": "the most features that a model may end with"},
@@ -40,11 +45,17 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     },
     "--json": {"action": "store_true", "help": "print JSON, and nothing else"},
 }
-_RUN = "--features --games --seconds --depth --start --opponent --seed --workers --hosts --out"
+_ANY = "--operators --features --seconds --seed --workers --hosts --out --set --json"
+_RUN = f"--games --depth --start --opponent {_ANY}"
 _COMMANDS = {
-    "evolve": ("Evolve features for a problem.", f"problem --method {_RUN} --set --json"),
-    "compare": ("Compare methods over seeds.", f"problem --methods --seeds {_RUN} --set --json"),
-    "run": ("Run a recipe.", f"recipe --seeds {_RUN} --set --json"),
+    "evolve": ("Evolve features for a problem.", f"problem --method {_RUN}"),
+    "compare": (
+        "Compare methods on a problem or a table.",
+        f"problem --methods --seeds --target {_RUN}",
+    ),
+    "fit": ("Evolve features for a table.", f"table --target --method {_ANY}"),
+    "predict": ("Apply a table's model to rows, and print CSV.", "model table --out --json"),
+    "run": ("Run a recipe.", f"recipe --seeds {_RUN}"),
     "resume": (
         "Finish a stopped run. --games or --seconds add to its budget.",
         "folder --games --seconds --workers --hosts --json",

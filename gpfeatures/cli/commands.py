@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 from dataclasses import fields
 from typing import Any
 
-from gpfeatures import api
+import gpfeatures
 from gpfeatures.cli.texts import describe, settings_text
 from gpfeatures.errors import InputError
 from gpfeatures.experiments.listing import Moves, list_moves
@@ -17,8 +17,8 @@ from gpfeatures.problem.checker import quick_check
 from gpfeatures.problem.game import load_game
 from gpfeatures.tasks.players import find_player
 
-_TAKE_SETTINGS = ("evolve", "compare", "run")
-_NOT_SETTINGS = ("hosts", "map", "out", "progress", "recipe", "workers")
+_TAKE_SETTINGS = ("evolve", "compare", "fit", "run")
+_NOT_SETTINGS = ("hosts", "map", "out", "progress", "recipe", "table", "workers")
 
 
 def execute(arguments: dict[str, Any]) -> None:
@@ -35,14 +35,14 @@ def execute(arguments: dict[str, Any]) -> None:
     if command == "settings":
         print(settings_text())
     elif command == "play":
-        api.play(**arguments)
+        gpfeatures.play(**arguments)
     else:
         out = sys.stdout
         with redirect_stdout(sys.stderr):  # a plug-in's own prints stay out of the JSON
             results = (
                 _answers(**arguments)
                 if command == "moves"
-                else [getattr(api, command)(**arguments)]
+                else [getattr(gpfeatures, command)(**arguments)]
             )
             for result in results:
                 text = json.dumps(result, default=_fields) if as_json else describe(result)

@@ -11,8 +11,11 @@ from gpfeatures.experiments.evolving import Evolved
 from gpfeatures.experiments.exporting import Exported
 from gpfeatures.experiments.listing import Moves, RatedMove
 from gpfeatures.experiments.settings import Settings
-from gpfeatures.experiments.showing import Shown
+from gpfeatures.experiments.showing import Shown, show
 from gpfeatures.experiments.statistics import interval_text
+from gpfeatures.experiments.tables.results import Fitted, Predicted, TableComparison
+from gpfeatures.experiments.tables.settings import TableSettings
+from gpfeatures.model.model import TABLE
 from gpfeatures.problem.checker import Checked
 from gpfeatures.tasks.task import Match
 
@@ -50,27 +53,70 @@ def _(result: Match) -> str:
 
 
 @describe.register
-def _(result: Comparison) -> str:
+def _(result: Comparison | TableComparison) -> str:
     methods = [(m.name, interval_text(m.equity, m.low, m.high)) for m in result.methods]
     pairs = [
         (f"{p.a} - {p.b}", interval_text(p.difference, p.low, p.high), p.verdict)
         for p in result.pairs
     ]
     seeds = f"{result.seeds} seeds" if result.seeds > 1 else "one seed, so no interval"
-    heading = f"Points a game against {result.opponent} ({seeds}):"
+    if isinstance(result, Comparison):
+        heading = f"Points a game against {result.opponent} ({seeds}):"
+    else:
+        scores = [
+            [name, *(f"{s:.4f}" for s in row.values())] for name, row in result.tables.items()
+        ]
+        heading = _columns([["table", *(m.name for m in result.methods)], *scores])
+        heading += f"\n\nMean cross-validated {result.metric} ({seeds}):"
     report = f"Report: {Path(result.out, 'report.html')}"
     return "\n\n".join(filter(None, [heading, _columns(methods), _columns(pairs), report]))
 
 
 @describe.register
+def _(result: Fitted) -> str:
+    lines = [
+        f"{result.target}, {result.rows:,} rows: cross-validated {result.metric} {result.score:.4f}, "
+        f"against {result.plain_score:.4f} for the plain linear model.",
+        f"{len(result.formulas)} evolved features"
+        + ", the main ones first:" * bool(result.formulas),
+        *(f"  {feature.formula}" for feature in show(result.model).features[:10]),
+        f"Report: {Path(result.out, 'report.html')}",
+    ]
+    return _columns([[line] for line in lines])
+
+
+@describe.register
+def _(result: Predicted) -> str:
+    return f"Wrote {result.out}" if result.out else result.as_csv().rstrip("\n")
+
+
+@describe.register
 def _(result: Shown) -> str:
     rows = [
-        (f.name, f.phase, f"{f.weight:+.3f}", f"{f.frequency:6.1%}", f.formula)
+        (
+            f.name,
+            f.phase,
+            f"{f.weight:+.3f}" if abs(f.weight) > 0.001 else f"{f.weight:+.1e}",
+            "" if f.frequency is None else f"{f.frequency:6.1%}",
+            f.formula,
+        )
         for f in result.features
     ]
-    sources = "; ".join(["the rules", *result.influences])
+    game = result.problem != TABLE
+    sources = "; ".join(["the rules" if game else "its rows", *result.influences])
     heading = _columns([[f"{result.problem}: {len(rows)} features, learned from {sources}"]])
-    table = _columns([("name", "phase", "weight", " holds", "formula (own = side to move)"), *rows])
+    table = _columns(
+        [
+            (
+                "name",
+                "phase" if game else "for",
+                "weight",
+                " holds",
+                "formula" + " (own = side to move)" * game,
+            ),
+            *rows,
+        ]
+    )
     return f"{heading}\n{table}" if rows else heading
 
 
@@ -101,7 +147,11 @@ def _(result: Exported) -> str:
 
 def settings_text() -> str:
     rows = [("setting", "default", "meaning")]
-    for name, field in (Settings.model_fields | Plan.model_fields).items():
+    known = Settings.model_fields | Plan.model_fields
+    tables = {
+        name: field for name, field in TableSettings.model_fields.items() if name not in known
+    }
+    for name, field in (known | tables).items():
         unset = field.is_required() or field.default in (None, "", [], {})
         default = "" if unset else json.dumps(field.default, separators=(",", ":")).replace('"', "")
         rows.append((name, default, field.description or ""))

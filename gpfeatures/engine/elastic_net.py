@@ -23,7 +23,7 @@ def _dot(a: Floats, b: Floats) -> float:
 
 @inlined
 def _odds(score: float) -> float:
-    return math.exp(min(max(score, np.float32(-60)), np.float32(60)))
+    return math.exp(np.float32(min(max(score, -60.0), 60.0)))
 
 
 @kernel

@@ -4,7 +4,7 @@ import itertools
 import re
 import time
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,19 +15,32 @@ from gpfeatures.experiments.comparison import (
     method_results,
     pair_results,
 )
-from gpfeatures.experiments.design import Design, design_comparison
+from gpfeatures.experiments.design import Design, design_comparison, is_table
 from gpfeatures.experiments.evolution import Evolution, State, load_loops, sized, warm_up
 from gpfeatures.experiments.evolving import resumable, run_to_end, workers_for
 from gpfeatures.experiments.progress import Reporter, reporting
 from gpfeatures.experiments.settings import SIZES, Setup
+from gpfeatures.experiments.tables.results import TableComparison
 from gpfeatures.files import PathLike
 from gpfeatures.parallel import Map
 from gpfeatures.problem.game import Game
 from gpfeatures.tasks.matches import Contestant, play_match
 from gpfeatures.tasks.task import Match, derive_seed
 
-Job = tuple[Setup, State]
 _SLICE_SECONDS = 90.0
+
+
+@dataclass
+class _Run:
+    name: str
+    seed: int
+    place: Path
+    setup: Setup
+    state: State
+
+    @property
+    def saved(self) -> bool:
+        return self.state.finished(self.setup.settings) and (self.place / "settings.toml").exists()
 
 
 def compare(
@@ -39,9 +52,15 @@ def compare(
     map: Map | None = None,
     progress: bool = True,
     **settings: Any,
-) -> Comparison:
+) -> Comparison | TableComparison:
     """Compare `methods` over `seeds`, each run having the same `games` or CPU `seconds`."""
     folders.refuse_used(out)
+    if is_table(problem):
+        from gpfeatures.experiments.tables.commands import compare_tables
+
+        return compare_tables(
+            problem, out=out, workers=workers, hosts=hosts, map=map, progress=progress, **settings
+        )
     with workers_for(workers, hosts, map) as pool, reporting(progress) as reporter:
         design = design_comparison({"problem": problem, **settings})
         rates = {name: warm_up(setup) for name, setup in design.setups.items()}
@@ -79,7 +98,7 @@ def carry_on_comparing(
 def _finished_runs(
     folder: Path, design: Design, rates: dict[str, float], map: Map, reporter: Reporter
 ) -> dict[str, list[State]]:
-    runs: dict[tuple[str, int], tuple[Path, Job]] = {}
+    runs = []
     numbered = list(enumerate(design.setups.items(), 1))
     for seed, (number, (name, setup)) in itertools.product(range(design.plan.seeds), numbered):
         place = folder / f"{number}-{re.sub(r'[^A-Za-z0-9]+', '-', name)[:60]}" / f"seed-{seed}"
@@ -88,51 +107,43 @@ def _finished_runs(
             setup = _with(setup, **{key: state.origin[key] for key in SIZES})
         else:
             setup, state = sized(setup, rates[name]), State(setup.first_model(), rate=rates[name])
-        runs[name, seed] = place, (setup, state)
+        runs.append(_Run(name, seed, place, setup, state))
 
-    def unfinished() -> list[tuple[str, int]]:
-        return [
-            key
-            for key, (place, (setup, state)) in runs.items()
-            if not (state.finished(setup.settings) and (place / "settings.toml").exists())
-        ]
-
-    done = len(runs) - len(unfinished())
+    done = sum(run.saved for run in runs)
     reporter.say(f"{len(runs) - done} runs to go, in {folder}")
-    while keys := unfinished():
-        pending = [runs[key] for key in keys]
+    while pending := [run for run in runs if not run.saved]:
         # A lone seed cannot fill the workers by itself, so its steps go to them instead.
         states: Iterable[State] = (
             (
-                run_to_end(place, Evolution(setup, map, by_cpu_time=True), state, reporter)
-                for place, (setup, state) in pending
+                run_to_end(
+                    run.place, Evolution(run.setup, map, by_cpu_time=True), run.state, reporter
+                )
+                for run in pending
             )
             if design.plan.seeds == 1
-            else map(_advance, [job for _, job in pending])
+            else map(_advance, pending)
         )
-        for (name, seed), (place, (setup, _)), state in zip(keys, pending, states, strict=True):
-            runs[name, seed] = place, (setup, state)
-            if not state.finished(setup.settings):
-                folders.save_state(place, state)
-                reporter.say(f"{name}, seed {seed}: {state.games:,} games so far")
+        for run, state in zip(pending, states, strict=True):
+            if not state.finished(run.setup.settings):
+                run.state = state
+                folders.save_state(run.place, state)
+                reporter.say(f"{run.name}, seed {run.seed}: {state.games:,} games so far")
                 continue
-            folders.save_result(place, setup.settings, state)
+            folders.save_result(run.place, run.setup.settings, state)
+            run.state = replace(state, memory={})
             reporter.reached((done := done + 1) / len(runs))
             equity = state.final["match"]["equity"]
-            reporter.say(f"{done}/{len(runs)}  {name}, seed {seed}: {equity:+.3f}")
-    return {
-        name: [runs[name, seed][1][1] for seed in range(design.plan.seeds)]
-        for name in design.setups
-    }
+            reporter.say(f"{done}/{len(runs)}  {run.name}, seed {run.seed}: {equity:+.3f}")
+    return {name: [run.state for run in runs if run.name == name] for name in design.setups}
 
 
 def _with(setup: Setup, **changes: Any) -> Setup:
     return replace(setup, settings=setup.settings.model_copy(update=changes))
 
 
-def _advance(job: Job) -> State:
+def _advance(run: _Run) -> State:
     """Go on with a run until it ends, or until it is time to send back a checkpoint."""
-    setup, state = job
+    setup, state = run.setup, run.state
     load_loops(setup, setup.first_model())
     due = time.monotonic() + _SLICE_SECONDS
     states = Evolution(setup, map, by_cpu_time=True).run(state)

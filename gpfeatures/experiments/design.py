@@ -2,8 +2,10 @@
 
 import itertools
 import math
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field
@@ -18,11 +20,14 @@ from gpfeatures.experiments.settings import (
     prepare,
     with_absolute_players,
 )
+from gpfeatures.files import TABLE_SUFFIXES
 from gpfeatures.options import Options, Pairs
+from gpfeatures.plugins import installed
 
 MAX_METHODS = 50
 # The same for all methods, so that none is measured more precisely than another.
 _MEASURING = {"curve_games": 400, "test_games": 10_000}
+_COMMON = {"problem", "options", "opponent", "opponent_depth", "task"}
 
 
 class Published(Options):
@@ -76,13 +81,25 @@ class Design:
         return with_absolute_players(game, self.shared) | plan
 
 
+def is_table(problem: object) -> bool:
+    """Whether a problem is a table, a file of one, or a folder of them."""
+    if not isinstance(problem, str | os.PathLike):
+        return hasattr(problem, "columns")
+    path = Path(problem)
+    if path.suffix.lower() == ".py" or str(problem).lower() in installed("problem"):
+        return False
+    return path.suffix.lower() in TABLE_SUFFIXES or os.path.exists(path)  # noqa: PTH110
+
+
 def is_comparison(settings: Mapping[str, Any]) -> bool:
     return any(key in settings for key in ("methods", "seeds", "sweep"))
 
 
-def design_comparison(given: Mapping[str, Any]) -> Design:
-    given = plain_settings(given)
-    known = {**Settings.model_fields, **Plan.model_fields}
+def variants(
+    given: Mapping[str, Any], kind: type[Options]
+) -> tuple[Plan, dict[str, Any], dict[str, dict[str, Any]]]:
+    """The plan, the settings that all share, and each method's own, by its name in the report."""
+    given, known = plain_settings(given), {**kind.model_fields, **Plan.model_fields}
     for key in given.keys() - known.keys():
         raise unknown("setting", key, known)
     if isinstance(given.get("methods"), str):
@@ -92,23 +109,27 @@ def design_comparison(given: Mapping[str, Any]) -> Design:
             raise InputError("Give `method` or `methods`, but not both.")
         given["methods"] = [given.pop("method")]
     plan = Plan.checked({key: value for key, value in given.items() if key in Plan.model_fields})
-    shared = _MEASURING | {
-        key: value for key, value in given.items() if key not in Plan.model_fields
-    }
+    shared = {key: value for key, value in given.items() if key not in Plan.model_fields}
     count = len(plan.methods) * math.prod(map(len, plan.sweep.values()))
     if not 1 <= count <= MAX_METHODS:
         raise InputError(f"That makes {count} methods to compare. Give from 1 to {MAX_METHODS}.")
 
-    setups: dict[str, Setup] = {}
+    named: dict[str, dict[str, Any]] = {}
     for entry, *values in itertools.product(plan.tables, *plan.sweep.values()):
         own = dict(entry)
         swept = dict(zip(plan.sweep, values, strict=True))
-        for key in (own | swept).keys() & {"problem", "options", "opponent", "opponent_depth"}:
+        for key in (own | swept).keys() & _COMMON:
             raise InputError(f"`{key}` must be the same for all methods. Set it once, for all.")
         stem = str(own.pop("name", own.get("method")))
         stem += "".join(f":{key}={value}" for key, value in swept.items())
-        name = next(n for i in itertools.count(1) if (n := stem + f"#{i}" * (i > 1)) not in setups)
-        setups[name] = prepare(merged(shared, own | swept))
+        name = next(n for i in itertools.count(1) if (n := stem + f"#{i}" * (i > 1)) not in named)
+        named[name] = merged(shared, own | swept)
+    return plan, shared, named
+
+
+def design_comparison(given: Mapping[str, Any]) -> Design:
+    plan, shared, named = variants(_MEASURING | plain_settings(given), Settings)
+    setups = {name: prepare(each) for name, each in named.items()}
     for each in plan.published:
         if each.method not in setups:
             raise unknown("method under `published`", each.method, setups)

@@ -17,6 +17,7 @@ from gpfeatures.model.model import Model
 from gpfeatures.parallel import Map
 from gpfeatures.problem.checker import compile_faults, quick_check
 from gpfeatures.strategies.strategy import Memory, Turn, seeded
+from gpfeatures.tasks.effects import effects_on_play
 from gpfeatures.tasks.matches import Contestant, play_match
 from gpfeatures.tasks.task import Match, derive_seed
 
@@ -220,7 +221,9 @@ class Evolution:
             rival = Contestant("base", base, settings.depth)
             extra["against_base"] = vars(self._match(state, rival, settings.curve_games, "base"))
         method = self.setup.method.label
-        notes = {"method": method, "games": state.games, "seed": settings.seed}
+        notes: dict[str, Any] = {"method": method, "games": state.games, "seed": settings.seed}
+        if state.model.features:
+            notes["effects"] = effects_on_play(self.setup.game, state.model)
         return self._measured(
             replace(state, model=replace(state.model, notes=notes)), "final", **extra
         )

@@ -14,7 +14,7 @@ from gpfeatures.experiments import folder as folders
 from gpfeatures.experiments.evolution import Evolution, State, sized, warm_up
 from gpfeatures.experiments.progress import Reporter, reporting
 from gpfeatures.experiments.settings import Setup, prepare, recorded
-from gpfeatures.files import PathLike
+from gpfeatures.files import TABLE_SUFFIXES, PathLike
 from gpfeatures.model.model import Model
 from gpfeatures.parallel import Map, worker_map
 
@@ -75,6 +75,8 @@ def evolve(
 ) -> Evolved:
     """Evolve features for a problem, and write a run folder. See docs/settings.md."""
     folders.refuse_used(out)
+    if str(problem).lower().endswith(TABLE_SUFFIXES):
+        raise InputError(f"{problem} is a table, not a game. Use: gpfeatures fit {problem}")
     with workers_for(workers, hosts, map) as pool, reporting(progress) as reporter:
         setup = prepare({"problem": problem, **settings})
         rate = warm_up(setup)

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from gpfeatures.errors import InputError, unknown
+from gpfeatures.errors import unknown
 from gpfeatures.features.circuit import batched
 from gpfeatures.features.operators import EXP_BOUND, NEGATIONS, Operator
 from gpfeatures.features.trees import Tree, fold
-from gpfeatures.files import PathLike
-from gpfeatures.model.model import Model
+from gpfeatures.files import PathLike, write_new
+from gpfeatures.model.model import TABLE, Model
 from gpfeatures.model.storage import load_model, shortest
 from gpfeatures.problem.vocabulary import Observed
-from gpfeatures.tasks.encoding import TABLE, standalone_encoder
+from gpfeatures.tasks.encoding import standalone_encoder
 
 _VECTORS = 8
 _PYTHON = {"AND": "({} & {})", "OR": "({} | {})", "XOR": "({} ^ {})", "NOT": "~{}"}
@@ -124,13 +124,7 @@ def export(
         raise unknown("format", format, FORMATS)
     text = FORMATS[format](model if isinstance(model, Model) else load_model(model))
     if out is not None:
-        try:
-            with Path(out).open("x", encoding="utf-8") as file:
-                file.write(text)
-        except OSError as error:
-            raise InputError(
-                f"Cannot make {out}: {error.strerror}. Choose another --out."
-            ) from None
+        write_new(Path(out), text)
     return Exported(format, text, None if out is None else str(out))
 
 

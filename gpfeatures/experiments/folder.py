@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
@@ -97,6 +97,10 @@ def save_settings(folder: Path, settings: Mapping[str, Any]) -> None:
     write_whole(folder / "settings.toml", recipe_text(settings))
 
 
+def save_log(folder: Path, log: Iterable[Mapping[str, Any]]) -> None:
+    write_whole(folder / "log.jsonl", "".join(json.dumps(record) + "\n" for record in log))
+
+
 def save_state(folder: Path, state: State) -> None:
     """Write the checkpoint, and the logs that follow from it."""
     models = {name: each for name, each in state.memory.items() if isinstance(each, Model)}
@@ -111,7 +115,7 @@ def save_state(folder: Path, state: State) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with replacing(folder / "checkpoint.npz") as file:
         np.savez(file, allow_pickle=False, **arrays)
-    write_whole(folder / "log.jsonl", "".join(json.dumps(record) + "\n" for record in state.log))
+    save_log(folder, state.log)
     if generations := [record for record in state.log if "equities" in record]:
         paragraphs = ["\n".join(listing(record)) for record in generations]
         accepted = sum(record["accepted"] for record in generations)

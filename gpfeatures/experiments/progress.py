@@ -38,7 +38,7 @@ class Reporter(event.Listener):  # type: ignore[misc]
     def on_start(self, event: Any) -> None:
         if not self.compiling:
             self.compiling = True
-            self.say("Compiling this problem's loops. It happens once, and takes half a minute.")
+            self.say("Compiling. It happens once for each problem, and takes up to half a minute.")
 
     def on_end(self, event: Any) -> None:
         pass

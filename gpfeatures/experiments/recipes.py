@@ -11,10 +11,10 @@ import tomli_w
 
 from gpfeatures.errors import InputError, unknown
 from gpfeatures.experiments.settings import BUDGETS, PLAYER_KEYS
-from gpfeatures.files import PathLike, read_text
+from gpfeatures.files import TABLE_SUFFIXES, PathLike, read_text
 
 MAX_BYTES = 1 << 20
-_CODE_KEYS = ("problem", "method", "proposer")
+_CODE_KEYS = ("problem", "method", "proposer", "operators")
 
 
 def shipped_recipes() -> dict[str, Path]:
@@ -63,7 +63,10 @@ def anchored(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
             return [absolute(key, each) for each in value]
         if not isinstance(value, str):
             return value
+        if key == "operators" and "," in value:
+            return ",".join(absolute(key, each.strip()) for each in value.split(","))
         is_code = key in _CODE_KEYS and value.lower().endswith(".py")
+        is_code |= key == "problem" and ("/" in value or value.lower().endswith(TABLE_SUFFIXES))
         is_model = key in PLAYER_KEYS and ("/" in value or value.lower().endswith(".json"))
         return str((folder / Path(value).expanduser()).absolute()) if is_code or is_model else value
 

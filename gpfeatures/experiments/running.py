@@ -7,7 +7,7 @@ from gpfeatures.errors import InputError
 from gpfeatures.experiments import folder as folders
 from gpfeatures.experiments.comparing import carry_on_comparing, compare
 from gpfeatures.experiments.comparison import Comparison
-from gpfeatures.experiments.design import design_comparison, is_comparison
+from gpfeatures.experiments.design import Plan, design_comparison, is_comparison, is_table, variants
 from gpfeatures.experiments.evolution import State, warm_up
 from gpfeatures.experiments.evolving import Evolved, carry_on, evolve, workers_for
 from gpfeatures.experiments.progress import reporting
@@ -20,6 +20,7 @@ from gpfeatures.experiments.settings import (
     prepare,
     recorded,
 )
+from gpfeatures.experiments.tables.results import Fitted, TableComparison
 from gpfeatures.files import PathLike
 from gpfeatures.model.storage import save_model
 from gpfeatures.parallel import Map
@@ -27,7 +28,7 @@ from gpfeatures.parallel import Map
 _ARGUMENTS = {"out", "workers", "hosts", "map", "progress"}
 
 
-def run(recipe: PathLike, **changes: Any) -> Evolved | Comparison:
+def run(recipe: PathLike, **changes: Any) -> Evolved | Comparison | Fitted | TableComparison:
     """Run a recipe file, or a shipped recipe by name. It takes what `evolve` and `compare` take."""
     path = find_recipe(recipe)
     written = read_recipe(path)
@@ -35,10 +36,21 @@ def run(recipe: PathLike, **changes: Any) -> Evolved | Comparison:
         raise InputError(f"`{key}` does not belong in a recipe. Give --{key} to the command.")
     arguments = {key: changes.pop(key) for key in changes.keys() & _ARGUMENTS}
     settings = merged(written, plain_settings(changes))
+    if "tables" in settings and not is_table(settings.get("problem")):
+        raise InputError("This recipe needs a folder of tables. Add --set problem=FOLDER.")
     if is_comparison(settings):
-        design_comparison(settings).plan.refuse_overridden(plain_settings(changes))
+        own: dict[str, Any] = {
+            key: settings[key] for key in ("methods", "sweep") if key in settings
+        }
+        variants(own, Plan)[0].refuse_overridden(plain_settings(changes))
+        if "problem" not in settings:
+            design_comparison(settings)
         return compare(**settings, **arguments)
     settings.pop("about", None)
+    if is_table(settings.get("problem")):
+        from gpfeatures.experiments.tables.commands import fit
+
+        return fit(settings.pop("problem"), **settings, **arguments)
     if "problem" not in settings or settings.keys() - Settings.model_fields.keys():
         design_comparison(settings)  # names a misspelt key, be it a comparison's
     return evolve(**settings, **arguments)
@@ -66,6 +78,10 @@ def resume(
         reporting(progress) as reporter,
     ):
         written = read_recipe(path / "settings.toml")
+        if is_table(written.get("problem")) or "target" in written:
+            raise InputError(
+                f"Work on a table has no checkpoints. Repeat it: gpfeatures run {path}"
+            )
         if is_comparison(written):
             design = design_comparison(_extended(written, legs))
             rates = {name: warm_up(setup) for name, setup in design.setups.items()}

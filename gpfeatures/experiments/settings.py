@@ -65,7 +65,7 @@ class Settings(Growth, Learning):
     preset: str | None = None
     """Defaults that the problem offers under this name, such as paper or textbook."""
     method: str = "guided"
-    """guided, linearise, rgo, ia, none, an installed method, or a .py file."""
+    """guided, linearise, rgo, ia, adaptive, tune, none, an installed method, or a .py file."""
     games: Games | None = None
     """The budget: every game of training and selection."""
     seconds: Seconds | None = None
@@ -132,6 +132,7 @@ class Settings(Growth, Learning):
         if not self.generations:
             sizes["base_games"] = max(2, games / STAGES)
             share = games / _FEWEST_GENERATIONS / generation_games(self)
+            share /= self.tunings if self.method.lower() == "tune" else 1
             for name in ("child_games", "duel_games", "confirm_games"):
                 sizes[name] = max(2, getattr(self, name) * share)
         smaller = {

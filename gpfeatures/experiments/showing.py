@@ -7,7 +7,7 @@ import numpy as np
 
 from gpfeatures.files import PathLike
 from gpfeatures.model.model import Model
-from gpfeatures.model.storage import load_model
+from gpfeatures.model.storage import load_model, shortest
 
 
 @dataclass(frozen=True)
@@ -16,8 +16,8 @@ class ShownFeature:
     formula: str
     phase: str
     weight: float  # positive is good for the side to move
-    frequency: float  # the share of its phase's training positions in which it held
-    effect: float  # the standard deviation of its part in the score
+    frequency: float | None  # how often it held in its phase's training positions, if Boolean
+    effect: float  # its typical part in the gap between the two best moves, or else in the score
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,33 @@ def show(model: PathLike | Model) -> Shown:
     loaded = model if isinstance(model, Model) else load_model(model)
     structure = loaded.structure
     weights = loaded.weights[:, structure.first_feature :]
-    held = np.clip(loaded.activity[:, structure.first_feature :], 0, 1)
-    effects = np.abs(weights) * np.sqrt(held * (1 - held))
-    features = []
-    for i, (feature, formula) in enumerate(zip(loaded.features, loaded.formulas, strict=True)):
-        row = int(effects[:, i].argmax()) if feature.phase is None else feature.phase
-        figures = (float(f"{table[row, i]:.6g}") for table in (weights, held, effects))
-        features.append(
-            ShownFeature(feature.name, formula, structure.vocabulary.phases[row], *figures)
+    squares, notes = loaded.activity[:, structure.first_feature :], dict(loaded.notes)
+    boolean = np.array([feature.tree[0].ret is bool for feature in loaded.features], bool)
+    spreads = np.abs(weights) * np.sqrt(squares * (1 - squares * boolean).clip(0))
+    on_play = notes.pop("effects", None)
+    if not (
+        isinstance(on_play, dict)
+        and all(isinstance(on_play.get(f.name), int | float) for f in loaded.features)
+    ):
+        on_play = {}
+    rows = [
+        spreads[:, i].argmax() if f.phase is None else f.phase
+        for i, f in enumerate(loaded.features)
+    ]
+    cells = np.array(rows, int), np.arange(len(rows))
+    figures = zip(*(shortest(table[cells]) for table in (weights, squares, spreads)), strict=True)
+    features = [
+        ShownFeature(
+            feature.name,
+            formula,
+            structure.vocabulary.phases[row],
+            weight,
+            min(square, 1.0) if is_boolean else None,
+            on_play.get(feature.name, spread),
         )
+        for feature, formula, row, is_boolean, (weight, square, spread) in zip(
+            loaded.features, loaded.formulas, rows, boolean, figures, strict=True
+        )
+    ]
     features.sort(key=lambda feature: -feature.effect)
-    return Shown(loaded.problem, loaded.link, list(loaded.influences), dict(loaded.notes), features)
+    return Shown(loaded.problem, loaded.link, list(loaded.influences), notes, features)

@@ -28,6 +28,7 @@ from gpfeatures.problem.vocabulary import Observed, Vocabulary
 
 Link = Literal["logistic", "linear"]
 MAX_FEATURES = 20_000
+TABLE = "table"  # the problem of a table's model
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 
 from gpfeatures.compiling import Floats
 from gpfeatures.errors import InputError
@@ -16,7 +16,7 @@ from gpfeatures.features.operators import BOOLEAN, OPERATORS, Operator
 from gpfeatures.features.parsing import Known, parse_tree, tree_text
 from gpfeatures.features.trees import MAX_NODES, Feature
 from gpfeatures.files import PathLike, read_text, write_whole
-from gpfeatures.model.model import MAX_FEATURES, Link, Model, Structure
+from gpfeatures.model.model import MAX_FEATURES, TABLE, Link, Model, Structure
 from gpfeatures.problem.declarations import MAX_OBSERVABLES
 from gpfeatures.problem.game import Game
 from gpfeatures.problem.vocabulary import MAX_SYMMETRIES, Vocabulary
@@ -52,6 +52,39 @@ class _Operator(_Stored):
     name: str = Field(pattern=f"^{NAME}$")
     takes: list[Literal["bool", "float"]] = Field(min_length=1, max_length=MAX_OPERANDS)
     tree: str = Field(max_length=32 * MAX_BODY)
+
+
+class _Column(_Stored):
+    name: str
+    levels: list[str]
+
+
+class _NumericColumn(_Column):
+    cuts: list[FiniteFloat]
+    fill: FiniteFloat
+    centre: FiniteFloat
+    scale: FiniteFloat = Field(gt=0)
+
+
+class _Target(_Stored):
+    name: str
+    centre: FiniteFloat = 0
+    scale: FiniteFloat = 1
+
+
+class _Table(_Stored):
+    """The options of a table's model."""
+
+    columns: list[_NumericColumn | _Column] = Field(min_length=1)
+    target: _Target
+    classes: list[str | int | FiniteFloat | bool] | None
+
+    def fits(self, vocabulary: Vocabulary) -> bool:
+        cuts = [each.cuts for each in self.columns if isinstance(each, _NumericColumn)]
+        booleans = sum(map(len, cuts)) + sum(len(each.levels) for each in self.columns)
+        outputs = len(self.classes) if self.classes and len(self.classes) > 2 else 1
+        words = vocabulary.booleans, vocabulary.numbers, vocabulary.phases
+        return (booleans, len(cuts), outputs) == tuple(map(len, words))
 
 
 class _Document(_Stored):
@@ -237,6 +270,11 @@ def _model(stored: _Document) -> Model:
         fits = len(feature.weights) == len(feature.activity) == len(rows) > 0
         _require(fits, f"{feature.name} has a wrong phase or number of weights")
         weights[rows, column], activity[rows, column] = feature.weights, feature.activity
+    if stored.problem == TABLE:
+        _require(
+            _Table.model_validate(stored.options).fits(vocabulary),
+            "its columns do not give its observables",
+        )
     return Model(
         stored.problem,
         stored.options,

@@ -1,4 +1,4 @@
-"""Features that create features: IA in which each child also inherits, and mutates, its proposer."""
+"""Features that create features: IA whose children also inherit and mutate their proposer."""
 
 import random
 from collections.abc import Iterator
@@ -52,7 +52,7 @@ class Genes:
         structure = context.model.structure
         chances, (deeper, reuse) = softmax(self.odds[:-2]), expit(self.odds[-2:])
         features = [leaf(f.name, f.tree[0].ret) for f in structure.features]
-        pools = {
+        pools: dict[type, tuple[list[Any], list[Any]]] = {
             kind: (
                 [f for f in features if f.ret is kind],
                 [x for x in context.pset.terminals[kind] if x.name[0] != "f"],

@@ -2,7 +2,7 @@
 
 import heapq
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, reduce
 from itertools import combinations
@@ -96,14 +96,16 @@ def literal_tree(literal: Literal) -> Tree:
     return combine("NOT", plain) if literal[1] else plain
 
 
-def _literals(tree: Tree) -> Iterator[Literal | None]:
-    """A conjunction's literals. Anything else in the tree gives a None."""
+def conjunction_literals(tree: Tree) -> list[Literal]:
+    """Its literals, if the tree is a plain conjunction of observables; otherwise none."""
+    literals = []
     for before, node in zip([None, *tree], tree, strict=False):
         under_not = before is not None and before.name == "NOT"
         if not node.arity and node.ret is bool:
-            yield int(node.value[1:]), under_not
+            literals.append((int(node.value[1:]), under_not))
         elif under_not or node.name not in ("AND", "NOT"):
-            yield None
+            return []
+    return literals
 
 
 class _Joiner:
@@ -118,10 +120,9 @@ class _Joiner:
         return bool(holds_a.any() and not (holds_a & fails_b).any())
 
     def __call__(self, parent: Tree, literal: Literal) -> Tree:
-        literals = list(_literals(parent))
-        if None in literals:
+        if not (literals := conjunction_literals(parent)):
             return combine("AND", parent, literal_tree(literal))
-        kept = [each for each in literals if each and not self.implies(literal, each)]
+        kept = [each for each in literals if not self.implies(literal, each)]
         if any(self.implies(each, literal) for each in kept):
             return reduce(lambda a, b: combine("AND", a, b), map(literal_tree, kept))
         return reduce(lambda a, b: combine("AND", a, b), map(literal_tree, [*kept, literal]))

@@ -58,7 +58,8 @@ def pruned(
     factor, loose = cho_factor(hessian, check_finite=False), np.flatnonzero(appeal)
     weights = weights + cho_solve(factor, slopes, check_finite=False)
     inverse = cho_solve(factor, np.eye(len(hessian))[:, loose], check_finite=False).T
-    slack, dropped = inverse[np.arange(len(loose)), loose], []
+    slack = inverse[np.arange(len(loose)), loose]
+    dropped: list[int] = []
     directions = np.zeros((len(loose), len(hessian)))
     for done in range(len(loose)):
         losses = np.square(weights[loose]).sum(axis=1) / slack * appeal[loose]

@@ -41,7 +41,7 @@ class Growth(Options):
     features: int = Field(100, ge=0, le=MAX_FEATURES)
     """The most features that the model may end with; 2000 for guided and linearise."""
     operators: str = "boolean"
-    """What features are made of: boolean, polynomial, single operators or .py files, with commas."""
+    """boolean, polynomial, single operators or .py files of your own, with commas between."""
     proposer: str = "random"
     """What invents features: random, mutation, crossover, recursive, a plug-in or a .py file."""
     height: int = Field(1, ge=1, le=6)

@@ -1,4 +1,4 @@
-"""Coefficient search: CMA-ES on a feature's constants, with equity against the parent as fitness."""
+"""Coefficient search: CMA-ES on a feature's constants, for equity against the parent."""
 
 import random
 from dataclasses import replace

@@ -11,7 +11,6 @@ import numpy as np
 
 from gpfeatures.problem.vocabulary import Vocabulary
 
-TABLE = "table"  # a model's problem
 Column = Mapping[
     str, Any
 ]  # a name and `levels`; a numeric one has cuts, fill, centre and scale too
@@ -66,7 +65,8 @@ def encode(columns: "Sequence[Column]", table: "Any") -> "tuple[Any, Any]":
 
 
 def standalone_encoder() -> str:
-    return "\n\n".join(map(inspect.getsource, (level_of, levels_of, numbers_of, encode)))
+    functions: list[Any] = [level_of, levels_of, numbers_of, encode]
+    return "\n\n".join(map(inspect.getsource, functions))
 
 
 def vocabulary_of(

@@ -70,9 +70,15 @@ class Regression:
         sums, taps = np.zeros((2, *self.wiring.ties.shape)), self.taps
         contrasts.moments(*self.data, errors, bends, sums[0], sums[1])
         slopes, curvatures = sums[:, taps.phase, taps.slot] * [taps.share, taps.share**2]
-        return np.bincount(self.weight_of_tap, slopes), np.bincount(
-            self.weight_of_tap, curvatures.clip(0)
-        )
+        return self._by_weight(slopes), self._by_weight(curvatures.clip(0))
+
+    def _by_weight(self, by_tap: Floats) -> Floats:
+        return np.asarray(np.bincount(self.weight_of_tap, by_tap), float)
+
+    @property
+    def sizes(self) -> Floats:
+        """The square of each weight's column, summed over mirror images, where it holds."""
+        return self._by_weight(self.taps.share**2)
 
     def descended(self, model: Model, step: float) -> Floats:
         """The weights after stochastic gradient descent, with longer steps for rarer columns."""
@@ -80,7 +86,7 @@ class Regression:
         sample = Regression(self.structure, self.lessons[self.lessons.some(1500)])
         errors, bends = sample.residuals(model)
         curvature = sample.moments(errors, bends)[1]
-        size = np.bincount(self.weight_of_tap, self.taps.share**2)  # of a column, when it changes
+        size = self.sizes
         changes = curvature / size + _PRIOR * bends.mean()
         rates = 1 / (
             size * changes**_RARITY * np.maximum(1, changes / bends.sum()) ** (1 - _RARITY)
@@ -187,8 +193,7 @@ class LessonErrors:
             block *= np.outer(stretch, stretch)
             block[np.diag_indices(len(own))] = exact * _DOUBT
             hessian[np.ix_(own, own)] = block
-        size = np.bincount(regression.weight_of_tap, regression.taps.share**2)
-        hessian[np.diag_indices(len(columns))] += _PRIOR * self.bends.mean() * size
+        hessian[np.diag_indices(len(columns))] += _PRIOR * self.bends.mean() * regression.sizes
         repeats = np.ones(len(columns), bool)
         repeats[np.unique(_marks(slopes), return_index=True)[1]] = False
         repeats |= np.isin(_marks(slopes), self.marks)

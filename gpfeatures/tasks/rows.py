@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import expit
 
 from gpfeatures.compiling import Floats, Ints
 from gpfeatures.engine.elastic_net import fit_weights
@@ -23,7 +24,9 @@ _CROSSING_WORK = 10**10
 def scores(model: Model, seen: Observed) -> Floats:
     """A row for each output."""
     design = Design(model.structure, batched(seen), len(seen.rows))
-    return (model.weights[:, design.columns] @ design.values.astype(float))[:, : len(seen.rows)]
+    return np.asarray(
+        model.weights[:, design.columns] @ design.values[:, : design.rows].astype(float)
+    )
 
 
 def expected(link: str, scores: Floats) -> Floats:
@@ -31,7 +34,7 @@ def expected(link: str, scores: Floats) -> Floats:
     if link == "linear":
         return scores
     if len(scores) == 1:
-        return (1 + np.tanh(scores / 2)) / 2
+        return np.asarray(expit(scores))
     odds = np.exp(scores - scores.max(axis=0))
     return np.asarray(odds / odds.sum(axis=0))
 
@@ -74,7 +77,7 @@ class Rows:
     shortlist: int = 72
 
     def __len__(self) -> int:
-        return self.targets.shape[1]
+        return len(self.seen.rows)
 
     def take(self, rows: Ints | slice) -> "Rows":
         return Rows(self.seen.take(rows), self.targets[:, rows], self.penalty)
@@ -158,7 +161,8 @@ class RowErrors:
     def _values(self, structure: Structure, count: int) -> tuple[Floats, Floats, Floats]:
         """Of the first rows, which are in no order: values, errors and curvatures."""
         count = min(count, len(self.rows))
-        cases = Batches(*(each[: -(-count // LANES)] for each in self.rows.cases))
+        (slots, numbers), batches = self.rows.cases, -(-count // LANES)
+        cases = Batches(slots[:batches], numbers[:batches])
         values = Design(structure, cases, count).values[1:, :count]
         return values, self.errors[:, :count], self.bends[:count]
 
@@ -198,7 +202,7 @@ class RowErrors:
         weights, first = self.model.weights, structure.first_feature
         active = tuple(i for i in structure.inputs if weights[:, 1 + i].any())
         design = Design(replace(structure, inputs=active), self.rows.cases, len(self.rows))
-        means, spreads = design.standardised()
+        _, spreads = design.standardised()
         spreads[~np.isfinite(spreads)] = 1
         values, ridge = (
             design.values[:, : len(self.rows)],

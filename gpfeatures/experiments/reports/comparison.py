@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from gpfeatures.experiments.comparison import Comparison
+from gpfeatures.experiments.comparison import Comparison, MethodResult
 from gpfeatures.experiments.design import Design, Published
 from gpfeatures.experiments.evolution import State
 from gpfeatures.experiments.reports.page import Page, saturated
@@ -27,13 +27,18 @@ def write_comparison_report(
     matches: Mapping[tuple[str, str], Sequence[Match]],
 ) -> None:
     page, published = Page(folder, svg=True), design.plan.published
+    measure = f"points a game against {comparison.opponent}"
     for axis, label in _AXES.items():
         with page.figure(f"curves_{axis}") as figure:
             axes = figure.subplots()
             _draw_curves(axes, runs, axis, [p for p in published if p.games and axis == "games"])
-            axes.set(xlabel=label, ylabel=f"points a game against {comparison.opponent}")
+            axes.set(xlabel=label, ylabel=measure)
     with page.figure("final", height=1.2 + 0.4 * len(runs)) as figure:
-        _draw_final(figure.subplots(), comparison, runs)
+        equities = {name: [s.final["match"]["equity"] for s in each] for name, each in runs.items()}
+        draw_final(figure.subplots(), comparison.methods, equities, measure)
+    if "features" in design.plan.sweep:
+        with page.figure("sizes") as figure:
+            _draw_sizes(figure.subplots(), runs, measure)
     if evolving := {name: states for name, states in runs.items() if all(map(_best, states))}:
         with page.figure("generations") as figure:
             _draw_generations(figure.subplots(), evolving, list(runs), published)
@@ -126,14 +131,24 @@ def _draw_generations(
     _draw_published(axes, [each for each in published if not each.games], names)
 
 
-def _draw_final(axes: Axes, comparison: Comparison, runs: Runs) -> None:
-    for i, method in enumerate(comparison.methods):
-        seeds = [state.final["match"]["equity"] for state in runs[method.name]]
-        axes.plot(seeds, [i + 0.22] * len(seeds), "|", color=f"C{i}")
+def draw_final(
+    axes: Axes, methods: Sequence[MethodResult], seeds: Mapping[str, Sequence[float]], measure: str
+) -> None:
+    for i, method in enumerate(methods):
+        axes.plot(seeds[method.name], [i + 0.22] * len(seeds[method.name]), "|", color=f"C{i}")
         margin = None if method.high is None else method.high - method.equity
         axes.errorbar(method.equity, i, xerr=margin, fmt="o", color=f"C{i}")
-    axes.set_yticks(range(len(runs)), list(runs))
-    axes.set(xlabel=f"points a game against {comparison.opponent}", ylim=(len(runs) - 0.4, -0.6))
+    axes.set_yticks(range(len(seeds)), list(seeds))
+    axes.set(xlabel=measure, ylim=(len(seeds) - 0.4, -0.6))
+
+
+def _draw_sizes(axes: Axes, runs: Runs, measure: str) -> None:
+    for i, (name, states) in enumerate(runs.items()):
+        points = ((state.final["features"], state.final["match"]["equity"]) for state in states)
+        axes.plot(*zip(*points, strict=True), "o", color=f"C{i}", label=name)
+    axes.set_xscale("symlog", linthresh=10)
+    axes.set(xlabel="features", ylabel=measure)
+    _draw_published(axes, [], [])
 
 
 def _write_tables(

@@ -1,8 +1,8 @@
 """What all reports share: figure files, CSV files and the HTML page."""
 
 import base64
-import csv
 import io
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +13,7 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from gpfeatures.experiments.statistics import interval_text
-from gpfeatures.files import replacing, write_whole
+from gpfeatures.files import csv_text, replacing, write_whole
 
 _STYLE: Any = {
     "axes.spines.right": False,
@@ -43,7 +43,8 @@ class Page:
     @contextmanager
     def figure(self, name: str, width: float = 8, height: float = 3.8) -> Iterator[Figure]:
         """A figure to draw on, which is then saved, and kept for the page."""
-        with matplotlib.rc_context(_STYLE):
+        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph")  # the page has the same names as text
             figure = Figure(figsize=(width, height), layout="constrained")
             yield figure
             png = io.BytesIO()
@@ -55,9 +56,7 @@ class Page:
         self.figures[name] = "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
 
     def table(self, name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-        text = io.StringIO()
-        csv.writer(text).writerows([header, *([_inert(cell) for cell in row] for row in rows)])
-        write_whole(self.folder / f"{name}.csv", text.getvalue())
+        write_whole(self.folder / f"{name}.csv", csv_text([header, *rows]))
 
     def write(self, template: str, **values: Any) -> None:
         environment = jinja2.Environment(
@@ -69,8 +68,3 @@ class Page:
         page = environment.get_template(template)
         text = page.render(figures=self.figures, interval=interval_text, **values)
         write_whole(self.folder / "report.html", text)
-
-
-def _inert(cell: object) -> object:
-    """Text that a spreadsheet will not take for a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell

@@ -1,18 +1,24 @@
 """The report of one run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from textwrap import fill
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from gpfeatures.experiments.evolution import Record, State
+from gpfeatures.experiments.reports.boards import draw_board
 from gpfeatures.experiments.reports.page import Page, saturated
+from gpfeatures.experiments.reports.search import draw_search
 from gpfeatures.experiments.reports.trees import draw_tree
 from gpfeatures.experiments.settings import Setup, recorded
-from gpfeatures.experiments.showing import show
-from gpfeatures.features.trees import leaves
+from gpfeatures.experiments.showing import ShownFeature, show
+from gpfeatures.model.model import Structure
+from gpfeatures.problem.contract import Cell
+from gpfeatures.strategies.conjunctions import conjunction_literals
 
-_LISTED, _DRAWN, _DRAWN_LEAVES = 30, 6, 5
+_LISTED, _DRAWN, _DRAWN_NODES = 30, 6, 12
 
 
 def write_run_report(folder: Path, setup: Setup, state: State) -> None:
@@ -23,10 +29,15 @@ def write_run_report(folder: Path, setup: Setup, state: State) -> None:
     if generations:
         with page.figure("generations") as figure:
             _draw_generations(figure.subplots(), generations)
+    if len({record["features"] for record in state.records("curve")}) > 2:
+        with page.figure("sizes", height=3) as figure:
+            _draw_sizes(figure.subplots(), state.records("curve")[1:], state.final)
+    draw_search(page, state.log)
+    _draw_boards(page, setup.game.problem.cells, structure, shown.features[:_LISTED])
     small = [
         feature
         for feature in shown.features[:_LISTED]
-        if leaves(structure.expanded[feature.name]) <= _DRAWN_LEAVES
+        if len(structure.expanded[feature.name]) <= _DRAWN_NODES
     ][:_DRAWN]
     if small:
         rows = (len(small) + 1) // 2
@@ -45,6 +56,45 @@ def write_run_report(folder: Path, setup: Setup, state: State) -> None:
         listed=shown.features[:_LISTED],
         settings=recorded(setup.settings),
     )
+
+
+def _draw_boards(
+    page: Page, cells: Mapping[str, Cell], structure: Structure, features: Sequence[ShownFeature]
+) -> None:
+    names = structure.vocabulary.names
+    drawn: list[tuple[ShownFeature, list[tuple[str, bool]]]] = []
+    for feature in features:
+        found = conjunction_literals(structure.expanded[feature.name])
+        if found and all(names[i] in cells for i, _ in found) and len(drawn) < _DRAWN:
+            drawn.append((feature, [(names[i], negated) for i, negated in found]))
+    if drawn:
+        width, height = (
+            np.ptp([getattr(c, axis) for c in cells.values()]) + 1 for axis in ("column", "row")
+        )
+        columns = 2 if width > 2 * height else 3
+        rows = -(-len(drawn) // columns)
+        with page.figure(
+            "boards", 9, rows * (0.55 + min(2.4, 9 / columns * height / width))
+        ) as figure:
+            for i, (feature, literals) in enumerate(drawn, 1):
+                axes = figure.add_subplot(rows, columns, i)
+                axes.set_title(
+                    fill(f"{feature.weight:+.2g}: {feature.formula}", 130 // columns), size=8
+                )
+                draw_board(axes, cells, literals)
+
+
+def _draw_sizes(axes: Axes, curve: Sequence[Record], final: Record) -> None:
+    matches = [record["match"] for record in curve]
+    margins = [(match["high"] - match["low"]) / 2 for match in matches]
+    axes.errorbar(
+        [r["features"] for r in curve],
+        [m["equity"] for m in matches],
+        margins,
+        fmt=".",
+        elinewidth=0.5,
+    )
+    axes.set(xlabel="features", ylabel=f"points a game against {final['opponent']}")
 
 
 def _draw_curve(axes: Axes, curve: Sequence[Record], final: Record) -> None:

@@ -13,8 +13,8 @@ from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, v
 from gpfeatures.compiling import Array, Floats
 from gpfeatures.errors import InputError
 from gpfeatures.experiments.tables.describing import is_quantity, observed
-from gpfeatures.experiments.tables.growing import TableSettings
 from gpfeatures.experiments.tables.predictor import fit_table, predictions
+from gpfeatures.experiments.tables.settings import TableSettings
 from gpfeatures.features.circuit import batched
 from gpfeatures.tasks.rows import Design
 

@@ -8,16 +8,16 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count, islice
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from gpfeatures.compiling import Floats
+from gpfeatures.experiments.tables.settings import TableSettings
 from gpfeatures.model.model import Model
-from gpfeatures.options import MAX_GAMES, Seed
+from gpfeatures.options import MAX_GAMES
 from gpfeatures.strategies.methods import Method
-from gpfeatures.strategies.strategy import Growth, Memory, Turn, one_thread, seeded
+from gpfeatures.strategies.strategy import Memory, Turn, one_thread, seeded
 from gpfeatures.tasks.rows import Rows
 from gpfeatures.tasks.table_task import TableTask
 from gpfeatures.tasks.task import derive_seed
@@ -28,23 +28,6 @@ _SURE = 2.0  # standard errors; several steps are looked at
 _ENOUGH = 2_000  # validation rows, after which no further fold is used
 _SEARCHING = 0.2  # the least penalty while features are sought, over the root of the rows
 _WEAKEST, _RATIO = 0.01, 2.5  # of the penalties that are tried
-
-
-class TableSettings(Growth):
-    method: str = "guided"
-    seed: Seed = 0
-    shards: Literal[1] = 1
-    divide: Literal["games"] = "games"
-    task: Literal["auto", "classification", "regression"] = "auto"
-    """Auto is regression for a numeric target with fractions or over 10 values."""
-    folds: int = Field(5, ge=2, le=100)
-    """Of the cross-validation that gives the score."""
-    steps: int = Field(100, ge=0, le=100_000)
-    """The most generations."""
-    patience: int | None = Field(None, ge=1, le=100_000)
-    """Generations with no gain that end the search: 3 for guided, linearise and tune, otherwise 10."""
-    seconds: float | None = Field(None, gt=0, le=1e8)
-    """CPU time after which each fit stops searching."""
 
 
 @dataclass
@@ -82,7 +65,9 @@ class _Grower:
         used = min(_FOLDS, len(rows), -(-_ENOUGH * _FOLDS // len(rows))) * (len(rows) > 1)
         self.folds = [
             _Fold(
-                *(self.rows.take(np.flatnonzero(side)) for side in (dealt != i, dealt == i)), blank
+                self.rows.take(np.flatnonzero(dealt != i)),
+                self.rows.take(np.flatnonzero(dealt == i)),
+                blank,
             )
             for i in range(used)
         ]
@@ -113,8 +98,9 @@ class _Grower:
 
     def _tune_penalty(self) -> float:
         """Weaken the penalty until it has twice in a row validated worse."""
-        models, losses, tried = [fold.model for fold in self.folds], [], []
-        penalty = len(self.rows) ** 0.5
+        models, tried = [fold.model for fold in self.folds], []
+        losses: list[float] = []
+        penalty = float(np.sqrt(len(self.rows)))
         while penalty > _WEAKEST and (len(losses) < 3 or min(losses[-2:]) < min(losses[:-2])):
             for i, fold in enumerate(self.folds):
                 fold.rows.penalty = penalty

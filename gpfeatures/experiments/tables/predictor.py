@@ -10,11 +10,12 @@ import pandas as pd
 from gpfeatures.compiling import Array, Floats
 from gpfeatures.errors import InputError
 from gpfeatures.experiments.tables.describing import describe_columns, observed, refuse_infinity
-from gpfeatures.experiments.tables.growing import Grown, TableSettings, grow
+from gpfeatures.experiments.tables.growing import Grown, grow
+from gpfeatures.experiments.tables.settings import TableSettings
 from gpfeatures.features.custom import find_operators
-from gpfeatures.model.model import Model, Structure, blank_model
+from gpfeatures.model.model import TABLE, Model, Structure, blank_model
 from gpfeatures.strategies.methods import Method
-from gpfeatures.tasks.encoding import TABLE, vocabulary_of
+from gpfeatures.tasks.encoding import vocabulary_of
 from gpfeatures.tasks.rows import Rows, expected, scores
 
 MAX_CLASSES = 200

@@ -1,0 +1,243 @@
+"""`fit`, `predict`, and `compare` on tables."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpfeatures.errors import InputError
+from gpfeatures.experiments import folder as folders
+from gpfeatures.experiments.comparison import method_results, pair_results
+from gpfeatures.experiments.design import variants
+from gpfeatures.experiments.evolving import workers_for
+from gpfeatures.experiments.progress import Reporter, reporting
+from gpfeatures.experiments.settings import plain_settings
+from gpfeatures.experiments.tables.dataset import (
+    Dataset,
+    Fold,
+    TableLike,
+    column_named,
+    frame,
+    load_dataset,
+)
+from gpfeatures.experiments.tables.predictor import fit_table, predictions
+from gpfeatures.experiments.tables.reading import spelling_key
+from gpfeatures.experiments.tables.results import Fitted, Predicted, TableComparison
+from gpfeatures.experiments.tables.settings import TableSettings
+from gpfeatures.features.custom import find_operators
+from gpfeatures.files import TABLE_SUFFIXES, PathLike, write_new
+from gpfeatures.model.model import TABLE, Model
+from gpfeatures.model.storage import load_model, save_model
+from gpfeatures.parallel import Map
+from gpfeatures.strategies.methods import Method
+from gpfeatures.tasks.task import derive_seed
+
+_FEW_CELLS = 50_000  # fitting these takes less time than starting workers
+
+
+def _checked(given: Mapping[str, Any]) -> TableSettings:
+    settings = TableSettings.checked(plain_settings(given))
+    Method.named(settings.method, settings.proposer)
+    find_operators(settings.operators)
+    return settings
+
+
+@contextmanager
+def _working(
+    cells: int, workers: int | None, hosts: PathLike | None, map: Map | None, progress: bool
+) -> Iterator[tuple[Map, Reporter]]:
+    if cells < _FEW_CELLS and not (workers or hosts or map):
+        workers = 1
+    with workers_for(workers, hosts, map) as pool, reporting(progress) as reporter:
+        yield pool, reporter
+
+
+def _recorded(table: TableLike, target: str | None) -> dict[str, Any]:
+    place = None if isinstance(table, pd.DataFrame) else Path(table).absolute()
+    return plain_settings({"problem": place, "target": target})
+
+
+def fit(
+    table: TableLike,
+    *,
+    target: str | None = None,
+    out: PathLike | None = None,
+    workers: int | None = None,
+    hosts: PathLike | None = None,
+    map: Map | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Fitted:
+    """Evolve features on a table, score them beside the plain model, and write a folder."""
+    folders.refuse_used(out)
+    asked = _checked(settings)
+    data = load_dataset(table, target, asked.task)
+    with (
+        _working(data.table.size, workers, hosts, map, progress) as (pool, reporter),
+        folders.new_folder(out, f"{data.name}-fit") as folder,
+    ):
+        grown = fit_table(data.table, data.targets, data.classes, asked, data.target, reporter.say)
+        save_model(grown.model, folder / "model.json")
+        folders.save_log(folder, grown.log)
+        folders.save_settings(
+            folder, _recorded(table, data.target) | asked.model_dump(exclude_none=True)
+        )
+        scores: list[list[float]] = []
+        for each in (asked, asked.model_copy(update={"method": "none"})):
+            scores.append([])
+            for fold in data.cross_validated(each, pool):
+                scores[-1].append(fold.score)
+                reporter.say(
+                    f"{each.method}, fold {len(scores[-1])}: {data.metric} {fold.score:.4f}"
+                )
+                reporter.reached(sum(len(done) for done in scores) / 2 / asked.folds)
+        evolved, plain = (float(np.mean(each)) for each in scores)
+        fitted = Fitted(
+            str(folder),
+            len(data.targets),
+            data.target,
+            data.metric,
+            evolved,
+            plain,
+            scores[0],
+            scores[1],
+            grown.model.formulas,
+            grown.model,
+        )
+        from gpfeatures.experiments.reports.table import write_fit_report
+
+        write_fit_report(
+            folder, data.name, fitted, grown.log, asked.model_dump(exclude_defaults=True)
+        )
+    return fitted
+
+
+def predict(model: PathLike | Model, table: TableLike, *, out: PathLike | None = None) -> Predicted:
+    """What a table's model says of each row. Columns are found by name; others are ignored."""
+    loaded = model if isinstance(model, Model) else load_model(model)
+    if loaded.problem != TABLE:
+        raise InputError(f"That model plays {loaded.problem}. Give one from `gpfeatures fit`.")
+    given, cells = frame(table), {}
+    for column in loaded.options["columns"]:
+        if name := column_named(given, column["name"]):
+            usual = {spelling_key(level): level for level in column["levels"]}
+            words = (
+                [each for each in given[name].unique() if isinstance(each, str)]
+                if "cuts" not in column
+                else []
+            )
+            changes = {
+                w: usual[spelling_key(w)]
+                for w in words
+                if w not in column["levels"] and spelling_key(w) in usual
+            }
+            cells[column["name"]] = (
+                given[name].astype(object).replace(changes) if changes else given[name]
+            )
+        elif column["levels"] or "cuts" in column:
+            raise InputError(
+                f"The table has no column {column['name']!r}, which the model needs. "
+                "Give it the columns that it was fitted on."
+            )
+        else:
+            cells[column["name"]] = ""
+    said, classes = predictions(loaded, pd.DataFrame(cells, given.index)), loaded.options["classes"]
+    result = Predicted(
+        loaded.options["target"]["name"],
+        said.tolist() if classes is None else [classes[i] for i in said.argmax(axis=1)],
+        classes,
+        None if classes is None else said.round(6).tolist(),
+        None if out is None else str(out),
+    )
+    if out is not None:
+        write_new(Path(out), result.as_csv())
+    return result
+
+
+def compare_tables(
+    source: TableLike,
+    *,
+    out: PathLike | None,
+    workers: int | None,
+    hosts: PathLike | None,
+    map: Map | None,
+    progress: bool,
+    target: str | None = None,
+    tables: list[str] | None = None,
+    **given: Any,
+) -> TableComparison:
+    """Each seed shuffles the folds anew, unless `split_seed` holds them."""
+    plan, shared, named = variants(given, TableSettings)
+    settings = {name: _checked(each) for name, each in named.items()}
+    first = next(iter(settings.values()))
+    sets = [load_dataset(each, target, first.task) for each in _sources(source, tables)]
+    folds: dict[tuple[str, str], list[list[Fold]]] = {
+        (d.name, name): [] for d in sets for name in settings
+    }
+    jobs = list(product(sets, settings, range(plan.seeds)))
+    cells = sum(data.table.size for data, _, _ in jobs)
+    with (
+        _working(cells, workers, hosts, map, progress) as (pool, reporter),
+        folders.new_folder(
+            out, f"{sets[0].name if len(sets) == 1 else 'tables'}-compare"
+        ) as folder,
+    ):
+        extra = {
+            "methods": plan.tables,
+            "seeds": plan.seeds,
+            "sweep": plan.sweep or None,
+            "tables": tables,
+        }
+        folders.save_settings(folder, _recorded(source, target) | shared | plain_settings(extra))
+        _warm_up(sets[0], first)
+        for done, (data, name, number) in enumerate(jobs, 1):
+            seed = derive_seed(settings[name].seed, name, number)
+            own = settings[name].model_copy(update={"seed": seed})
+            folds[data.name, name].append(scored := list(data.cross_validated(own, pool)))
+            reporter.say(
+                f"{done}/{len(jobs)}  {data.name}, {name}: {np.mean([f.score for f in scored]):.4f}"
+            )
+            reporter.reached(done / len(jobs))
+        scores = {key: np.array(runs)[:, :, 0].mean(axis=1) for key, runs in folds.items()}
+        overall = {
+            name: np.mean([scores[d.name, name] for d in sets], axis=0).tolist()
+            for name in settings
+        }
+        comparison = TableComparison(
+            str(folder),
+            " or ".join(sorted({data.metric for data in sets})),
+            plan.seeds,
+            method_results(overall),
+            pair_results(overall),
+            {d.name: {name: float(scores[d.name, name].mean()) for name in settings} for d in sets},
+        )
+        from gpfeatures.experiments.reports.table import write_tables_report
+
+        write_tables_report(folder, comparison, overall, folds, plan.about, shared)
+    return comparison
+
+
+def _warm_up(data: Dataset, settings: TableSettings) -> None:
+    """Compile here, so that no worker does, and no fit's time counts it."""
+    fit_table(
+        data.table[:20],
+        data.targets[:20],
+        data.classes,
+        settings.model_copy(update={"method": "none"}),
+    )
+
+
+def _sources(source: TableLike, names: list[str] | None) -> list[TableLike]:
+    if isinstance(source, pd.DataFrame) or not Path(source).is_dir():
+        return [source]
+    found = {
+        p.stem: p for p in sorted(Path(source).iterdir()) if p.suffix.lower() in TABLE_SUFFIXES
+    }
+    for name in names or found or ["any table"]:
+        if name not in found:
+            raise InputError(f"{source} does not hold {name}. Put it there, as CSV, ARFF or .data.")
+    return [found[name] for name in names or found]
