@@ -51,7 +51,7 @@ def _count(points: Points) -> int:
 
 @njit
 def _first(points: Points) -> Points:
-    return points[0] & -points[0], 0 if points[0] else points[1] & -points[1]
+    return points[0] & -points[0], (points[1] & -points[1]) * (points[0] == 0)
 
 
 @njit
@@ -66,16 +66,16 @@ def _beside(points: Points) -> Points:
 @njit
 def _joined(seeds: Points, within: Points) -> Points:
     """The points of `within` that are connected to the seeds."""
-    found = _both(seeds, within)
-    while (more := _both(_either(found, _beside(found)), within)) != found:
-        found = more
+    found, known = _both(seeds, within), 0
+    while _count(found) > known:
+        found, known = _both(_either(found, _beside(found)), within), _count(found)
     return found
 
 
 @njit
 def _last_liberties(stones: Points, empty: Points) -> tuple[Points, Points]:
     """The only liberties of chains in atari, and the liberties of the other chains."""
-    last = spare = (0, 0)
+    last = spare = _without(empty, empty)
     while _count(stones):
         chain = _joined(_first(stones), stones)
         stones, liberties = _without(stones, chain), _both(_beside(chain), empty)
@@ -100,12 +100,13 @@ def _put(out: Position, before: Position, own: Points, other: Points, ko: Points
 @njit
 def moves(position: Position, roll: int, out: Array) -> int:
     own, other, empty = _points(position, OWN), _points(position, OTHER), _points(position, EMPTY)
+    nowhere = _without(empty, empty)
     capturing = _last_liberties(other, empty)[0]
     breathing = _either(_both(_beside(empty), empty), _last_liberties(own, empty)[1])
     legal, count = _without(_either(capturing, breathing), _points(position, KO)), 0
     while _count(legal):
         stone = _first(legal)
-        legal, left, ko = _without(legal, stone), other, (0, 0)
+        legal, left, ko = _without(legal, stone), other, nowhere
         if _count(_both(stone, capturing)):
             left = _joined(_beside(_without(empty, stone)), other)
             taken, enclosed = (
@@ -116,7 +117,7 @@ def moves(position: Position, roll: int, out: Array) -> int:
                 ko = taken
         _put(out[count], position, _either(own, stone), left, ko)
         count += 1
-    _put(out[count], position, own, other, (0, 0))
+    _put(out[count], position, own, other, nowhere)
     out[count, PASSES] = position[PASSES] + 1
     return count + 1
 

@@ -11,7 +11,10 @@ def columns(model, observed):
     structure, vocabulary = model.structure, model.structure.vocabulary
     holds = vocabulary.unpack(observed.rows)
     values = [*holds.T, *observed.numbers.T.astype(float)]
-    pset, images = primitive_set(vocabulary), [range(len(values)), *vocabulary.images]
+    pset, images = (
+        primitive_set(vocabulary, structure.all_operators),
+        [range(len(values)), *vocabulary.images],
+    )
     features = [
         np.mean([gp.compile(tree, pset)(*(values[i] for i in image)) for image in images], axis=0)
         * (True if feature.phase is None else observed.phases == feature.phase)
@@ -21,15 +24,15 @@ def columns(model, observed):
     return np.column_stack([np.ones(len(holds)), *inputs, *features]).astype(float)
 
 
+def logistic(x):
+    tail = 1 / (1 + (1 + abs(x) / 64) ** 64)
+    return 1 - tail if x > 0 else tail
+
+
 def points(model, score, max_points):
     score = score / model.scale
     if model.link == "linear":
         return score
-
-    def logistic(x):
-        tail = 1 / (1 + (1 + abs(x) / 64) ** 64)
-        return 1 - tail if x > 0 else tail
-
     return sum(logistic(score - 3 * k) - logistic(-score - 3 * k) for k in range(max_points))
 
 

@@ -80,6 +80,7 @@ def _(result: Fitted) -> str:
         f"{len(result.formulas)} evolved features"
         + ", the main ones first:" * bool(result.formulas),
         *(f"  {feature.formula}" for feature in show(result.model).features[:10]),
+        *([f"Unused, as constant or as ids: {', '.join(result.unused)}"] if result.unused else []),
         f"Report: {Path(result.out, 'report.html')}",
     ]
     return _columns([[line] for line in lines])

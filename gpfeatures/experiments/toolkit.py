@@ -10,6 +10,7 @@ from gpfeatures.errors import InputError
 from gpfeatures.experiments.evolution import warm_up
 from gpfeatures.experiments.settings import Setup, prepare
 from gpfeatures.features import trees as feature_trees
+from gpfeatures.features.custom import find_operators
 from gpfeatures.features.trees import Tree, within_limits
 from gpfeatures.files import PathLike
 from gpfeatures.model.model import Model
@@ -21,11 +22,11 @@ _NEW_FEATURE_ACTIVITY = 0.25
 
 
 def primitive_set(
-    problem: ProblemLike, options: Mapping[str, Any] | None = None
+    problem: ProblemLike, options: Mapping[str, Any] | None = None, operators: str = "boolean"
 ) -> gp.PrimitiveSetTyped:
     """The problem's primitives. Argument `x7` is `pset.observables[7]`."""
     vocabulary = load_game(problem, options).vocabulary
-    primitives = feature_trees.primitive_set(vocabulary)
+    primitives = feature_trees.primitive_set(vocabulary, find_operators(operators))
     primitives.observables = vocabulary.names
     return primitives
 
@@ -34,7 +35,7 @@ def make_toolbox(problem: PathLike, **settings: Any) -> base.Toolbox:
     """A Toolbox whose individuals are lists of trees. docs/deap.md lists its entries."""
     setup = prepare({"problem": problem, **settings, "method": "none"})
     warm_up(setup)
-    pset = primitive_set(setup.game)
+    pset = primitive_set(setup.game, operators=setup.settings.operators)
     toolbox = base.Toolbox()
     toolbox.pset = pset
     toolbox.register("feature", _random_tree, pset, setup.settings.height)
@@ -47,7 +48,8 @@ def make_toolbox(problem: PathLike, **settings: Any) -> base.Toolbox:
 
 
 def _random_tree(pset: gp.PrimitiveSetTyped, height: int) -> Tree:
-    return Tree(gp.genFull(pset, 1, height))
+    kind = random.choice((bool, float)) if pset.primitives[float] else bool
+    return Tree(gp.genFull(pset, 1, height, kind))
 
 
 def _swap_features(first: list[Tree], second: list[Tree]) -> tuple[list[Tree], list[Tree]]:
@@ -79,11 +81,13 @@ def _train(setup: Setup, trees: Sequence[Tree], games: int | None = None) -> Mod
     model = setup.first_model().adding(
         trees, [None] * len(trees), [_NEW_FEATURE_ACTIVITY] * len(trees)
     )
+    if model.structure.numeric:  # the step depends on a number's size
+        model = model.with_activity(setup.task.examples(model, 0))
     games = games or setup.settings.child_games
     for i in range(_ROUNDS):
         played = range(games * i // _ROUNDS, games * (i + 1) // _ROUNDS)
         model = setup.task.train(model, played, setup.settings.seed, i / _ROUNDS)
-    return model
+    return model.dropping(model.overflowed) if model.overflowed else model
 
 
 def _evaluate(setup: Setup, plain: Model, trees: Sequence[Tree]) -> tuple[float, int]:

@@ -71,7 +71,7 @@ class Novelty:
             phase = int(phases[random.randrange(len(phases))])
             values, place = self._evaluated(tree), None if phase < 0 else phase
             key, whole = self._key(values, place), substitute(tree, self.expanded)
-            if key not in self.known and within_limits(whole) and self.context.is_sound(whole):
+            if within_limits(whole) and self.context.is_sound(whole) and key not in self.known:
                 self.known.add(key)
                 mask, failures = self.masks[place], 0
                 if self.packed:

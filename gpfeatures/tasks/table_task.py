@@ -57,7 +57,13 @@ class TableTask:
         if not structure.inputs:
             return rows
         inputs = (inputs - inputs.mean(axis=0)) / np.maximum(inputs.std(axis=0), 0.5)
-        net = MLPRegressor((64,), alpha=0.05, learning_rate_init=0.01, max_iter=100, random_state=0)
+        net = MLPRegressor(
+            hidden_layer_sizes=(64,),
+            alpha=0.05,
+            learning_rate_init=0.01,
+            max_iter=100,
+            random_state=0,
+        )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             net.fit(inputs, rows.targets.T if len(rows.targets) > 1 else rows.targets[0])
         said = net.predict(inputs).reshape(len(rows), -1).T

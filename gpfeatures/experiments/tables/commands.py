@@ -106,6 +106,7 @@ def fit(
             scores[0],
             scores[1],
             grown.model.formulas,
+            [c["name"] for c in grown.model.options["columns"] if not (c["levels"] or "cuts" in c)],
             grown.model,
         )
         from gpfeatures.experiments.reports.table import write_fit_report

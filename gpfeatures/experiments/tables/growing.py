@@ -48,6 +48,30 @@ def grow(blank: Model, rows: Rows, settings: TableSettings, say: Callable[[str],
         return _Grower(blank, rows, settings, say).grown()
 
 
+def steps(
+    method: str, settings: TableSettings, rows: Rows, model: Model, log: list[dict[str, Any]]
+) -> Iterator[Model]:
+    """The model after each step of a strategy."""
+    # A close fit of classes leaves hardly any errors to search by.
+    least = _SEARCHING * len(rows) ** 0.5 * (model.link != "linear")
+    task = TableTask(replace(rows, penalty=max(rows.penalty, least)), model.link)
+    strategy = Method.named(method, settings.proposer).build(task, settings, map)
+    memory: Memory = {}
+    for index in count():
+        seed = derive_seed(settings.seed, method, index)
+        with seeded(seed):
+            step = strategy.step(model, Turn(index, seed, 1.0, MAX_GAMES, False, memory))
+        if step:
+            model, memory = step.model, {**memory, **step.memory}
+            log += [{"kind": "generation", **step.record}] if step.record else []
+        fitted = rows.fitted(model)
+        if fitted.overflowed:
+            log.append({"kind": "dropped", "dropped": fitted.overflows})
+            model = model.dropping(fitted.overflowed)
+            fitted = rows.fitted(model)
+        yield fitted
+
+
 class _Grower:
     def __init__(
         self, blank: Model, rows: Rows, settings: TableSettings, say: Callable[[str], None]
@@ -79,14 +103,15 @@ class _Grower:
         model, name = rows.fitted(self.blank), self.settings.method.lower()
         names = {"none": [], "tune": ["guided", "tune"]}.get(name, [self.settings.method])
         for method in names if self.settings.features else []:
-            steps = self._validated_steps(method)
+            paying = self._validated_steps(method)
             reached = np.mean([fold.rows.losses(fold.model).mean() for fold in self.folds])
             path = islice(
-                self._path(method, rows, model, self.log), steps + _SPARE_STEPS * bool(steps)
+                steps(method, self.settings, rows, model, self.log),
+                paying + _SPARE_STEPS * bool(paying),
             )
             for number, model in enumerate(path, 1):
                 self.say(f"All rows, step {number}: {len(model.features)} features")
-                if number >= steps and rows.losses(model).mean() <= 1.1 * reached + 0.01:
+                if number >= paying and rows.losses(model).mean() <= 1.1 * reached + 0.01:
                     break
         if model.features:
             model = _without_idle(replace(rows, penalty=self._tune_penalty()).fitted(model))
@@ -113,37 +138,11 @@ class _Grower:
             fold.rows.penalty, fold.model = penalty, model
         return penalty
 
-    def _path(
-        self, method: str, rows: Rows, model: Model, log: list[dict[str, Any]]
-    ) -> Iterator[Model]:
-        """The model after each step of a strategy."""
-        # A close fit of classes leaves hardly any errors to search by.
-        least = _SEARCHING * len(rows) ** 0.5 * (model.link != "linear")
-        settings, task = (
-            self.settings,
-            TableTask(replace(rows, penalty=max(rows.penalty, least)), model.link),
-        )
-        strategy = Method.named(method, settings.proposer).build(task, settings, map)
-        memory: Memory = {}
-        for index in count():
-            seed = derive_seed(settings.seed, method, index)
-            with seeded(seed):
-                step = strategy.step(model, Turn(index, seed, 1.0, MAX_GAMES, False, memory))
-            if step:
-                model, memory = step.model, {**memory, **step.memory}
-                log += [{"kind": "generation", **step.record}] if step.record else []
-            fitted = rows.fitted(model)
-            if fitted.overflowed:
-                log.append({"kind": "dropped", "dropped": fitted.overflows})
-                model = model.dropping(fitted.overflowed)
-                fitted = rows.fitted(model)
-            yield fitted
-
     def _validated_steps(self, method: str) -> int:
         """A later model must be surely better, or else smaller and within a standard error."""
         guided = method.lower() in ("guided", "linearise")
         patience = self.settings.patience or (3 if guided or method == "tune" else 10)
-        paths = [self._path(method, fold.rows, fold.model, []) for fold in self.folds]
+        paths = [steps(method, self.settings, fold.rows, fold.model, []) for fold in self.folds]
         last = [fold.model for fold in self.folds]
         chosen, best = 0, self._losses(last)
         means = [best.mean()]

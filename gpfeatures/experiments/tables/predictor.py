@@ -31,6 +31,16 @@ def fit_table(
     say: Callable[[str], None] = lambda line: None,
 ) -> Grown:
     """`targets` are numbers, or else indices into `classes`."""
+    return grow(*blank_and_rows(table, targets, classes, settings, target), settings, say)
+
+
+def blank_and_rows(
+    table: pd.DataFrame,
+    targets: Array,
+    classes: list[Any] | None,
+    settings: TableSettings,
+    target: str = "target",
+) -> tuple[Model, Rows]:
     method = Method.named(settings.method, settings.proposer)
     about: dict[str, Any] = {"name": target}
     if classes is None:
@@ -48,7 +58,7 @@ def fit_table(
         link="linear" if classes is None else "logistic",
         notes={"method": method.label, "rows": len(table), "seed": settings.seed},
     )
-    return grow(blank, Rows(observed(blank, table), wanted.astype(np.float32)), settings, say)
+    return blank, Rows(observed(blank, table), wanted.astype(np.float32))
 
 
 def refuse_classes(classes: list[Any], target: str) -> None:

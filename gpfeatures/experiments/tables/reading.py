@@ -21,6 +21,7 @@ _MISSING = ["", "?"]
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 _COMMA_DECIMAL = re.compile(r"[-+]?(\d+|\d{1,3}(\.\d{3})+)?(,\d+)?([eE][-+]?\d+)?")
 _POINT_DECIMAL = re.compile(r"[-+]?(\d+|[1-9]\d{0,2}(,\d{3})+)?(\.\d*)?([eE][-+]?\d+)?")
+_SPACED = re.compile(r"(?<![^\n\t;|,\"])-?\d{1,3}([ \xa0\u202f]\d{3})+(?![^\n\t;|,.\"])")  # 1 200
 _ATTRIBUTE = re.compile(r"""(?im)^\s*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(\S)""")
 _ORANGE_TYPES = {"d", "c", "s", "discrete", "continuous", "string"}
 
@@ -74,17 +75,15 @@ def _delimited(text: str, headed: bool) -> pd.DataFrame:
     dialect = {"delimiter": max(_SEPARATORS, key=evenness)}
     if not evenness(dialect["delimiter"]):
         text, dialect = re.sub(r"(?m)[ \t]+$", "", text), {"delimiter": " "}
+    else:
+        text = _SPACED.sub(lambda number: "".join(number[0].split()), text)
     sample = [
         (line, list(map(str.strip, row))) for line, row in islice(_rows(text, dialect), _SAMPLE)
     ]
     if not sample:
         return pd.DataFrame()
-    filled = max(sum(map(bool, row)) for _, row in sample)
-    while len(sample) > 1 and (
-        sum(map(bool, sample[0][1])) < max(min(2, filled), filled / 2)
-        or sample[0][1][0].startswith("# ")
-    ):
-        text = _blanked(text, sample.pop(0)[0])  # a title
+    while len(sample) > 1 and _is_title([row for _, row in sample]):
+        text = _blanked(text, sample.pop(0)[0])
     (line, first), body = sample[0], [row for _, row in sample[1:]]
     if (
         body
@@ -97,6 +96,14 @@ def _delimited(text: str, headed: bool) -> pd.DataFrame:
     if _is_header(first, body, headed):
         return _parsed(text, dialect, line, first)
     return _parsed(text, dialect, 0, [f"column{i}" for i in range(1, len(first) + 1)])
+
+
+def _is_title(rows: list[list[str]]) -> bool:
+    """Whether the first row is mostly empty, or of another width above a header."""
+    own, most = sum(map(bool, rows[0])), max(sum(map(bool, row)) for row in rows)
+    if own < max(min(2, most), most / 2) and (own == 1 or not any(rows[0][own:])):
+        return True
+    return len(rows[0]) != len(rows[-1]) == len(rows[1]) and _is_header(rows[1], rows[2:], False)
 
 
 def _blanked(text: str, lines: int) -> str:
@@ -159,7 +166,9 @@ def _parsed(text: str, dialect: dict[str, Any], header_line: int, names: list[st
 
 def _number_style(numbers: Iterable[str]) -> dict[str, str]:
     commas = points = doubtful = ""
+    spelt_with_commas = False
     for number in sorted(numbers):
+        spelt_with_commas |= "," in number and bool(_POINT_DECIMAL.fullmatch(number))
         by_comma, by_point = (
             bool(form.fullmatch(number)) for form in (_COMMA_DECIMAL, _POINT_DECIMAL)
         )
@@ -172,7 +181,13 @@ def _number_style(numbers: Iterable[str]) -> dict[str, str]:
         raise InputError(
             f"the comma in {doubtful} may mark decimals or thousands. Use a point for decimals, and nothing for thousands"
         )
-    return {"decimal": ",", "thousands": "."} if commas else {"thousands": ","} if doubtful else {}
+    return (
+        {"decimal": ",", "thousands": "."}
+        if commas
+        else {"thousands": ","}
+        if spelt_with_commas
+        else {}
+    )
 
 
 def spelling_key(word: str) -> str:

@@ -21,6 +21,7 @@ class Fitted:
     fold_scores: list[float]
     plain_fold_scores: list[float]
     formulas: list[str]
+    unused: list[str]  # columns that are constant, or in which no value recurs
     model: Model = field(repr=False)
 
 
