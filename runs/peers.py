@@ -3,6 +3,7 @@
 It needs the `bench` extra. Sides take turns, and each figure is a median of CPU times.
 """
 
+import math
 import operator
 import random
 import statistics
@@ -65,25 +66,25 @@ def _training(features: int) -> Work:
     return work
 
 
-def _trees() -> tuple[Work, Work]:
+def _trees(operators: str) -> tuple[Work, Work]:
     """100 random trees on unpacked rows of observables, through our circuit and `gp.compile`."""
-    pset, model = (
-        gpfeatures.primitive_set("backgammon"),
-        prepare({"problem": "backgammon"}).first_model(),
-    )
+    pset = gpfeatures.primitive_set("backgammon", operators=operators)
+    model = prepare({"problem": "backgammon"}).first_model()
     with seeded(0):
-        trees = [gp.PrimitiveTree(gp.genFull(pset, 1, 2)) for _ in range(100)]
-    model = model.adding(trees, [0] * 100, [0.5] * 100)
-    holds = (
-        np.random.default_rng(0).random((200_000, len(model.structure.vocabulary.booleans))) < 0.2
-    )
+        kind = float if operators == "polynomial" else bool
+        trees = [gp.PrimitiveTree(gp.genFull(pset, 1, 2, kind)) for _ in range(100)]
+    model, rng = model.adding(trees, [0] * 100, [0.5] * 100), np.random.default_rng(0)
+    vocabulary = model.structure.vocabulary
+    holds = rng.random((200_000, len(vocabulary.booleans))) < 0.2
+    numbers = rng.integers(6, size=(len(holds), len(vocabulary.numbers))).astype(np.float32)
     # DEAP at its best: the operators that Python has built in.
     fastest = {"AND": operator.and_, "OR": operator.or_, "XOR": operator.xor, "NOT": operator.not_}
-    pset.context.update(fastest)
-    functions, rows = [gp.compile(tree, pset) for tree in trees], holds[:2_000].tolist()
+    pset.context.update(fastest, ADD=operator.add, SUB=operator.sub, MUL=operator.mul, EXP=math.exp)
+    functions = [gp.compile(tree, pset) for tree in trees]
+    rows = [(*a, *b) for a, b in zip(holds[:2_000].tolist(), numbers[:2_000].tolist(), strict=True)]
     return (
-        lambda: len(model.feature_values(holds)),
-        lambda: len([[function(*row) for function in functions] for row in map(tuple, rows)]),
+        lambda: len(model.feature_values(holds, numbers)),
+        lambda: len([[function(*row) for function in functions] for row in rows]),
     )
 
 
@@ -109,10 +110,15 @@ def main() -> None:
             )
             for features in (100, 1_000, 5_000)
         },
-        "100 trees, positions | DEAP's `gp.compile`": _trees(),
+        "100 trees, positions | DEAP's `gp.compile`": _trees("boolean"),
+        "100 polynomial trees, positions | DEAP's `gp.compile`": _trees("polynomial"),
         "random checkers, games | OpenSpiel": (
             partial(_match, "checkers", "random", 200_000),
             partial(_openspiel, "checkers", 5_000),
+        ),
+        "random Go on 7 lines, games | OpenSpiel": (
+            partial(_match, "go", "random", 10_000),
+            partial(_openspiel, "go(board_size=7)", 5_000),
         ),
         "random tic-tac-toe, games | OpenSpiel": (
             partial(_match, "tictactoe", "random", 3_000_000),

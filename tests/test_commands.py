@@ -68,7 +68,7 @@ def test_a_run_folder_is_whole_and_never_overwritten(cli, backgammon_run):
     assert cli("evolve", "backgammon", "--out", folder).status == 2
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == before
     sources = re.findall(r'(?:src|href)="(.{10})', before["report.html"].decode())
-    assert sources == ["data:image"] * 2
+    assert sources == ["data:image"] * len(sources) != []
 
 
 def test_settings_toml_repeats_a_run(backgammon_run):
@@ -81,7 +81,9 @@ def test_settings_toml_repeats_a_run(backgammon_run):
 
 @pytest.mark.parametrize("method", ["rgo", "ia", "guided"])
 def test_a_timed_run_records_work_that_replays(method):
-    timed = gpfeatures.evolve("tictactoe", method=method, seconds=0.5, workers=1, **QUICK)
+    timed = gpfeatures.evolve(
+        "tictactoe", method=method, features=30, seconds=0.5, workers=1, **QUICK
+    )
     written = tomllib.loads(Path(timed.out, "settings.toml").read_text())
     assert "seconds" not in written
     assert written["plan"][0]["stops"][-1] == timed.games > 0

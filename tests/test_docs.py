@@ -7,6 +7,7 @@ import pytest
 import gpfeatures
 from gpfeatures.experiments.design import Plan
 from gpfeatures.experiments.settings import Settings
+from gpfeatures.experiments.tables.settings import TableSettings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -16,7 +17,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["deap.md", "clusters.md"])
+@pytest.mark.parametrize("page", ["deap.md", "clusters.md", "tables.md", "operators.md"])
 def test_python_examples_run(page):
     names = {}
     exec("\n".join(blocks(page, "python")), names)
@@ -33,7 +34,9 @@ def test_the_example_recipe_runs():
 
 def test_every_setting_is_documented_as_it_is():
     page = (ROOT / "docs" / "settings.md").read_text()
-    for name, field in (Settings.model_fields | Plan.model_fields).items():
+    for name, field in (
+        TableSettings.model_fields | Settings.model_fields | Plan.model_fields
+    ).items():
         assert re.search(rf"\| `{name}` \|.*\| {re.escape(field.description)} \|", page), name
 
 

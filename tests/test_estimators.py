@@ -52,7 +52,7 @@ def validated(table, labels):
 
 @pytest.mark.parametrize("kind", [FeatureClassifier, FeatureRegressor, FeatureTransformer])
 def test_scikit_learns_checks_pass(kind):
-    results = check_estimator(kind(), on_skip=None)
+    results = check_estimator(kind(settings={"steps": 1}), on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 35
 
 

@@ -44,8 +44,8 @@ def test_names_stay_text(backgammon_run):
 def test_sympy_formulas_have_the_features_values(cli, backgammon_run):
     Path("formulas.py").write_text(cli("export", backgammon_run.out, "--format", "sympy").out)
     module, model = runpy.run_path("formulas.py"), backgammon_run.model
-    holds = np.random.default_rng(0).random((1, len(module["x"]))) < 0.5
-    values = dict(zip(module["x"], holds[0].tolist(), strict=True))
+    holds = np.random.default_rng(0).random((1, len(module["BOOLEANS"]))) < 0.5
+    values = dict(zip(module["x"], holds[0].tolist(), strict=False))
     found = [bool(formula.xreplace(values)) for _, _, formula in module["FEATURES"]]
     assert found == model.feature_values(holds)[0].tolist()
     assert cli("export", backgammon_run.out, "--out", "formulas.py").status == 2

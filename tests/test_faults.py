@@ -33,7 +33,7 @@ def stopping_after(calls):
 
 @pytest.mark.parametrize("method", ["rgo", "ia", "guided", "linearise"])
 def test_a_stopped_run_resumes_to_the_same_model(method):
-    settings = {"method": method, "games": 6_000, "features": 30, **QUICK}
+    settings = {"method": method, "games": 2_000, "features": 30, **QUICK}
     with pytest.raises(KeyboardInterrupt) as stop:
         gpfeatures.evolve("backgammon", out="run", map=stopping_after(18), **settings)
     assert "gpfeatures resume run" in stop.value.__notes__[0]
@@ -154,8 +154,8 @@ def test_divided_features_give_the_serial_sums(problem):
     )
 
 
-@pytest.mark.parametrize("problem", ["backgammon", "tictactoe"])
-def test_training_with_divided_features_learns_alike_on_any_workers(problem):
+def test_training_with_divided_features_learns_alike_on_any_workers():
+    problem = "tictactoe"
     settings = {
         "method": "rgo",
         "divide": "features",

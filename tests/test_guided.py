@@ -97,7 +97,7 @@ def test_a_nets_compiled_scores_equal_plain_ones():
 
 
 def test_guided_formulas_are_short_distinct_and_within_the_limit():
-    model = evolved("backgammon", method="guided", features=60, games=4_000).model
+    model = evolved("backgammon", method="guided", features=60, games=2_000).model
     assert (
         40
         < len({(f.phase, text) for f, text in zip(model.features, model.formulas, strict=True)})

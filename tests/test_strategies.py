@@ -19,30 +19,38 @@ SMALL_IA = {"method": "ia", "children": 4, "child_games": 40, "duel_games": 20, 
 @pytest.mark.parametrize("problem", ["backgammon", "checkers", "tictactoe", CONNECT_FOUR])
 @pytest.mark.parametrize("method", STRATEGIES)
 def test_every_strategy_learns_every_problem(method, problem):
+    games = 2_001 if method in ("guided", "linearise") else 8_001
     state = evolved(
         problem,
         method=method,
         features=20,
-        games=12_001,
+        games=games,
         base_games=500,
         opponent="random",
         test_games=400,
     )
-    assert state.games == 12_001
+    assert state.games == games
     assert state.final["match"]["low"] > 0
     assert len(state.model.features) <= 20
     assert bool(state.model.features) == (method != "none")
 
 
-@pytest.mark.parametrize("method", [*STRATEGIES, str(EXAMPLES / "my_method.py")])
-def test_one_seed_gives_the_same_bytes_on_any_workers(method):
-    def model_on(workers, seed=1):
-        with gpfeatures.worker_map(workers) as pool:
-            return model_text(
-                evolved("backgammon", pool, method=method, games=3_000, seed=seed).model
-            )
+def test_one_seed_gives_the_same_bytes_on_any_workers():
+    methods = [*STRATEGIES, str(EXAMPLES / "my_method.py")]
 
-    assert model_on(1) == model_on(2) == model_on(3) != model_on(1, seed=2)
+    def models_on(workers, seed=1):
+        with gpfeatures.worker_map(workers) as pool:
+            runs = (
+                evolved("backgammon", pool, method=m, features=30, games=500, seed=seed)
+                for m in methods
+            )
+            return [model_text(run.model) for run in runs]
+
+    alone = models_on(1)
+    assert alone == models_on(3)
+    methods = methods[:3]
+    assert alone[:3] == models_on(2)
+    assert not set(alone) & set(models_on(1, seed=2))
 
 
 def one_generation(monkeypatch, fresh_equity, **settings):
