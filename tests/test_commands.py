@@ -68,7 +68,8 @@ def test_a_run_folder_is_whole_and_never_overwritten(cli, backgammon_run):
     assert cli("evolve", "backgammon", "--out", folder).status == 2
     assert {path.name: path.read_bytes() for path in folder.iterdir()} == before
     sources = re.findall(r'(?:src|href)="(.{10})', before["report.html"].decode())
-    assert sources == ["data:image"] * len(sources) != []
+    assert "boards.png" in before
+    assert sources == ["data:image"] * 3
 
 
 def test_settings_toml_repeats_a_run(backgammon_run):

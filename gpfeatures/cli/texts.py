@@ -75,8 +75,8 @@ def _(result: Comparison | TableComparison) -> str:
 @describe.register
 def _(result: Fitted) -> str:
     lines = [
-        f"{result.target}, {result.rows:,} rows: cross-validated {result.metric} {result.score:.4f}, "
-        f"against {result.plain_score:.4f} for the plain linear model.",
+        f"{result.target}, {result.rows:,} rows: cross-validated {result.metric} "
+        f"{result.score:.4f}, against {result.plain_score:.4f} for the plain linear model.",
         f"{len(result.formulas)} evolved features"
         + ", the main ones first:" * bool(result.formulas),
         *(f"  {feature.formula}" for feature in show(result.model).features[:10]),

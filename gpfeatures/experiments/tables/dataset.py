@@ -97,8 +97,8 @@ def load_dataset(source: TableLike, target: str | None, task: str) -> Dataset:
     levels = levels_of(cells)
     for row in np.flatnonzero(levels == "")[:1]:
         raise InputError(
-            f"The target {name!r} is missing in {np.count_nonzero(levels == '')} of the rows, first "
-            f"in row {row + 1}. Delete those rows, or choose another --target."
+            f"The target {name!r} is missing in {np.count_nonzero(levels == '')} of the rows, "
+            f"first in row {row + 1}. Delete those rows, or choose another --target."
         )
     describe_columns(table)  # so that a fault names its row in the whole table
     describe_columns(cells.to_frame())

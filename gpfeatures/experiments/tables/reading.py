@@ -179,7 +179,8 @@ def _number_style(numbers: Iterable[str]) -> dict[str, str]:
         raise InputError(f"it has both {commas} and {points}. Use one decimal mark throughout")
     if doubtful and not (commas or points):
         raise InputError(
-            f"the comma in {doubtful} may mark decimals or thousands. Use a point for decimals, and nothing for thousands"
+            f"the comma in {doubtful} may mark decimals or thousands. "
+            "Use a point for decimals, and nothing for thousands"
         )
     return (
         {"decimal": ",", "thousands": "."}

@@ -20,7 +20,7 @@ class TableSettings(Growth):
     steps: int = Field(100, ge=0, le=100_000)
     """Tables: the most generations."""
     patience: int | None = Field(None, ge=1, le=100_000)
-    """Tables: generations with no gain that end the search: 3 for guided, linearise and tune, otherwise 10."""
+    """Tables: fruitless generations that end a search: 3 for guided, linearise, tune; else 10."""
     seconds: float | None = Field(None, gt=0, le=1e8)
     """CPU time after which each fit stops searching."""
     split_seed: Seed | None = None
