@@ -36,7 +36,7 @@ def test_names_stay_text(backgammon_run):
     model = replace(model, structure=replace(model.structure, vocabulary=vocabulary))
     gpfeatures.export(model, out="exported.py")
     assert runpy.run_path("exported.py")["BOOLEANS"] == list(names)
-    latex = gpfeatures.export(model, format="latex").text
+    latex = gpfeatures.export(model, format="latex").text.split("\n", 1)[1]
     assert len(latex.splitlines()) == len(model.features)
     assert "\\input" not in latex and "%" not in latex
 

@@ -125,3 +125,24 @@ def test_compare_takes_a_table_or_a_folder_of_them(cli):
     assert json.loads(cli("compare", ".", *words).out)["methods"] == found["methods"]
     assert "does not hold audiology" in cli("run", "uci", "--set", "problem=.").err
     assert "needs a folder" in cli("run", "uci").err
+
+
+def test_what_looks_like_a_number_is_not_always_one():
+    assert list(read("day;x;y\n01.02.2020;1,5;a\n15.01.2021;2,5;b\n")["day"]) == [
+        "01.02.2020",
+        "15.01.2021",
+    ]
+    assert list(read("400,410,fruit\n" + "0.5,0.25,u\n0.75,0.5,v\n" * 9)) == ["400", "410", "fruit"]
+    assert list(read("floor area\n1.5\n2.5\n")) == ["floor area"]
+    with pytest.raises(gpfeatures.InputError, match="decimals or thousands"):
+        read("price;z\n2.500;1\n")
+
+
+def test_a_rows_prediction_does_not_depend_on_its_file():
+    Path("fit.data").write_text("0,1.1\n1,1.10\n2,beta\n" * 20)
+    model = gpfeatures.fit("fit.data", target="column1", method="none").model
+    for text, said in {"1.10\n": [1], "9,BETA\n9,1.1\n": [2, 0]}.items():
+        Path("new.csv").write_text(text)
+        assert gpfeatures.predict(model, "new.csv").predictions == said
+    Path("new.csv").write_text("?,?\n,\n0,beta\n")
+    assert len(gpfeatures.predict(model, "new.csv").predictions) == 2

@@ -178,6 +178,8 @@ def _constants(model: Model) -> str:
         "IMAGES": [list(image) for image in (range(len(vocabulary.names)), *vocabulary.images)],
         "NEEDS_NUMBERS": model.structure.reads_numbers,
     }
+    if model.problem == TABLE:  # a numeric target is the score times its scale, plus its centre
+        constants |= {key.upper(): model.options[key] for key in ("columns", "classes", "target")}
     return "\n".join(f"{name} = {value!a}" for name, value in constants.items())
 
 
@@ -200,9 +202,7 @@ def _vectors(model: Model) -> Iterator[tuple[str, int, list[float], float]]:
 def _python(model: Model) -> str:
     usage, table = _GAME_USAGE, ""
     if model.problem == TABLE:
-        given = {"COLUMNS": "columns", "CLASSES": "classes", "TARGET": "target"}
-        table = "".join(f"{name} = {model.options[key]!a}\n" for name, key in given.items())
-        usage, table = _TABLE_USAGE, f"{table}\n\n{standalone_encoder()}\n\n{_TABLE}"
+        usage, table = _TABLE_USAGE, f"{standalone_encoder()}\n\n{_TABLE}"
     return _STANDALONE.format(
         usage=usage,
         constants=_constants(model),
@@ -225,8 +225,8 @@ def _sympy(model: Model) -> str:
 def _latex(model: Model) -> str:
     vocabulary = model.structure.vocabulary
     names = list(map(_typed, vocabulary.names))
-    return "".join(
-        rf"\noindent {_typed(name)}: ${weights[i]:+.3g} \cdot "
+    return "% The evolved features. The other exports also have the inputs' weights.\n" + "".join(
+        rf"\noindent {_typed(name)}: ${weights[i] * model.unit:+.3g} \cdot "
         rf"[{_spelt(tree, _LATEX, names.__getitem__)}]$\par" + "\n"
         for phase, weights, tree in _features(model)
         for i, name in enumerate(vocabulary.phases)

@@ -49,7 +49,9 @@ def refuse_used(out: PathLike | None) -> None:
     if out is None or not (path := Path(out)).exists():
         return
     if not path.is_dir() or any(each.name not in _LEFT_BY_A_KILL for each in path.iterdir()):
-        resume = f", or go on with it: gpfeatures resume {path}" * (path / "settings.toml").exists()
+        resume = f", or go on with it: gpfeatures resume {path}" * any(
+            path.glob("**/checkpoint.npz") if (path / "settings.toml").exists() else ()
+        )
         raise InputError(
             f"{path} already exists, and is never overwritten. Choose another --out{resume}"
         )

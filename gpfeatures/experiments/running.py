@@ -36,6 +36,8 @@ def run(recipe: PathLike, **changes: Any) -> Evolved | Comparison | Fitted | Tab
         raise InputError(f"`{key}` does not belong in a recipe. Give --{key} to the command.")
     arguments = {key: changes.pop(key) for key in changes.keys() & _ARGUMENTS}
     settings = merged(written, plain_settings(changes))
+    if "target" in settings and "problem" not in settings:
+        raise InputError("This recipe names no table. Add --set problem=FILE.")
     if "tables" in settings and not is_table(settings.get("problem")):
         raise InputError("This recipe needs a folder of tables. Add --set problem=FOLDER.")
     if is_comparison(settings):

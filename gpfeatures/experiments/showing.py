@@ -54,9 +54,9 @@ def show(model: PathLike | Model) -> Shown:
             feature.name,
             formula,
             structure.vocabulary.phases[row],
-            weight,
+            weight * loaded.unit,
             min(square, 1.0) if is_boolean else None,
-            on_play.get(feature.name, spread),
+            on_play.get(feature.name, spread * loaded.unit),
         )
         for feature, formula, row, is_boolean, (weight, square, spread) in zip(
             loaded.features, loaded.formulas, rows, boolean, figures, strict=True

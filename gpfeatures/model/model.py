@@ -135,6 +135,11 @@ class Model:
         return [formula(tree, names) for tree in self.structure.expanded.values()]
 
     @property
+    def unit(self) -> float:
+        """What a weight of 1 is worth. A table's numeric target is fitted in its own spread."""
+        return float(self.options["target"].get("scale", 1)) if self.problem == TABLE else 1.0
+
+    @property
     def next_number(self) -> int:
         """The number in the name of the next feature to be added."""
         return max((int(feature.name[1:]) for feature in self.features), default=0) + 1

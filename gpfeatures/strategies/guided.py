@@ -34,6 +34,7 @@ _DUEL_BATCHES = 4
 _CLEAR = 2.0  # standard errors that end a duel early
 _NET_PACE = 0.6  # of the linear model's step
 _SPREAD, _DECAY = 0.005, 1e-5  # of a net's weights: at first, and in each game at the full step
+_YOUTH = 500_000  # games, after which there is less noise to forget, and the decay fades
 _MOST_MOMENTUM = 4  # shards
 
 
@@ -46,7 +47,11 @@ def _child(
 ) -> Child:
     seed, wanted = job
     with seeded(seed), one_thread():
-        model = regrown(context, propose, evidence, wanted, limit) if wanted else context.model
+        model = (
+            regrown(context, propose, evidence, wanted, limit)
+            if wanted or len(context.model.features) > limit
+            else context.model
+        )
     return Child(model.with_activity(context.examples), seed)
 
 
@@ -56,6 +61,7 @@ class Guided(OnePlusLambda):
     has_net = False
 
     evidence: Evidence
+    stock: Model | None  # what the children grow from, if not their parent
     limit: int
     wanted: int
     duel_games: int  # in each batch
@@ -67,6 +73,7 @@ class Guided(OnePlusLambda):
         return self.settings.teacher_share or self.default_teacher_share
 
     def step(self, model: Model, turn: Turn) -> Step | None:
+        self.stock = None
         if isinstance(self.task, Labelled):
             return self.study(model, self.task.evidence(model, self.has_net), turn)
         if turn.progress < _BASE_SHARE and turn.index < _BASE_ROUNDS and not model.features:
@@ -76,7 +83,12 @@ class Guided(OnePlusLambda):
         if turn.progress < self.teacher_share:
             return self.raise_teacher(model, teacher, turn)
         limit = self.settings.features
-        return self.learn(model, self.played.teacher(teacher, limit), limit, turn)
+        if len(teacher.features) > limit and "pruned" not in turn.memory:
+            self.stock = teacher  # the best of its features are a better start than the first ones
+        step = self.learn(model, self.played.teacher(teacher, limit), limit, turn)
+        if step and self.stock and self.record["accepted"]:
+            return replace(step, memory={**step.memory, "pruned": np.array(True)})
+        return step
 
     def warm_up(self, model: Model) -> None:
         super().warm_up(model)
@@ -141,14 +153,14 @@ class Guided(OnePlusLambda):
 
     def generate(self) -> list[Child]:
         """Children differ in how many features they try to add."""
-        parent, brood = self.evidence.fitted(self.parent), self.settings.brood
+        parent, brood = self.evidence.fitted(self.stock or self.parent), self.settings.brood
         context = self.context(parent)
         jobs = [(derive_seed(self.turn.seed, i), self.wanted * (2 + i) // 2) for i in range(brood)]
         grow: Callable[[tuple[int, int]], Child] = partial(
             _child, context, self.toolbox.propose, self.evidence, self.limit
         )
         children = (self.toolbox.map if brood > 1 else map)(grow, jobs)  # the evidence is large
-        return [self.sound(replace(child, seed=self.turn.seed), parent) for child in children]
+        return [self.sound(replace(child, seed=self.turn.seed), self.parent) for child in children]
 
     def update(self, children: list[Child]) -> None:
         """Play on while the duel is close. A child that fits its lessons better has the benefit
@@ -193,7 +205,10 @@ class Linearise(Guided):
         # Averaging n shards keeps 1/n of their progress. Momentum wins the rest back.
         momentum = 1 - 1 / min(settings.shards, _MOST_MOMENTUM)
         pace = _NET_PACE * (1 - turn.progress / self.teacher_share)
-        kept = 1 - _DECAY * pace * min(turn.games / settings.shards, settings.shard_games, 1_000)
+        age = max(1, turn.index * settings.shards * settings.shard_games / _YOUTH)
+        kept = 1 - _DECAY / age**2 * pace * min(
+            turn.games / settings.shards, settings.shard_games, 1_000
+        )
         ahead = replace(
             teacher,
             weights=teacher.weights + momentum * (teacher.weights - before.weights),

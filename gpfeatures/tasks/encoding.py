@@ -18,7 +18,7 @@ Column = Mapping[
 
 def level_of(cell: "Any") -> str:
     """One spelling for 1, 1.0 and "1", and "" for every kind of missing value."""
-    text = str(cell).strip()
+    text = str(cell).strip().removesuffix(" 00:00:00")
     if text.lower() in ("", "?", "nan", "nat", "<na>") or cell is None:
         return ""
     try:
@@ -27,8 +27,16 @@ def level_of(cell: "Any") -> str:
         return text.lower() if text.lower() in ("true", "false") else text
 
 
+def spelling_key(word: str) -> str:
+    """Case is taken for a slip, but not in short codes such as the genotypes Aa and aa."""
+    return word.casefold() if len(word) > 2 or word.casefold() == "no" else word
+
+
 def levels_of(cells: "Any") -> "Any":
     cells = np.asarray(cells)
+    if cells.dtype.kind == "M":
+        cells = np.char.replace(cells.astype("datetime64[s]").astype(str), "T", " ", 1)
+        cells = np.where(cells == "Na ", "", cells)
     if cells.dtype.kind not in "biufU":
         cells = np.array(["" if cell is None else str(cell) for cell in cells], object)
     distinct, places = np.unique(cells, return_inverse=True)
@@ -48,24 +56,29 @@ def numbers_of(cells: "Any") -> "Any":
 
 def encode(columns: "Sequence[Column]", table: "Any") -> "tuple[Any, Any]":
     """A row of Boolean observables and a row of numbers for each row of the table."""
-    holds, numbers = [], []
+    holds, numbers, names = [], [], {str(name): name for name in table}
     for column in columns:
-        cells = table[column["name"]]
+        if not (column["levels"] or "cuts" in column):
+            continue
+        cells = table[names[column["name"]]]
         if "cuts" in column:
             values = numbers_of(cells)
             holds += [np.isnan(values) for _ in column["levels"]]
             holds += [values > cut for cut in column["cuts"]]
             filled = np.where(np.isnan(values), column["fill"], values)
             numbers.append(((filled - column["centre"]) / column["scale"]).astype(np.float32))
-        elif column["levels"]:
-            levels = levels_of(cells)
-            holds += [levels == level for level in column["levels"]]
-    shape = (-1, len(cells))
+        else:
+            met, places = np.unique(levels_of(cells).astype(str), return_inverse=True)
+            known = {spelling_key(level): i for i, level in enumerate(column["levels"])}
+            exact = {level: i for i, level in enumerate(column["levels"])}
+            codes = np.array([exact.get(m, known.get(spelling_key(m), -1)) for m in met.tolist()])
+            holds += [(codes == i)[places] for i in exact.values()]
+    shape = (-1, len(table[next(iter(table))]))
     return np.array(holds, bool).reshape(shape).T, np.array(numbers, np.float32).reshape(shape).T
 
 
 def standalone_encoder() -> str:
-    functions: list[Any] = [level_of, levels_of, numbers_of, encode]
+    functions: list[Any] = [level_of, spelling_key, levels_of, numbers_of, encode]
     return "\n\n".join(map(inspect.getsource, functions))
 
 

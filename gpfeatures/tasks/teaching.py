@@ -18,6 +18,7 @@ from gpfeatures.problem.game import Game
 from gpfeatures.tasks.lessons import Lessons
 
 _VISITED = 8  # positions of each game that get a λ-return
+_ALIKE = 0.1  # points
 _SCORES = np.linspace(-12, 12, 2401)  # where the link is tabulated
 
 
@@ -51,6 +52,8 @@ def teach(
     loops.link(player, scores, points)
     bound = 0.99 * game.problem.max_points
     counts = labels.counts.ravel()
+    if not (teacher.cousins or game.problem.rolls):
+        _keep_telling(labels)
     present = np.arange(MEMBERS) < counts[counts > 0, None]
     taught = np.interp(
         labels.values.reshape(-1, MEMBERS)[counts > 0].clip(-bound, bound), points, scores
@@ -78,3 +81,13 @@ def teach(
             lessons(labels.visited, returns, unit, teacher.anchor / _VISITED),
         ]
     )
+
+
+def _keep_telling(labels: Labels) -> None:
+    """Without dice, openings recur and many moves are exactly as good. Neither teaches a choice."""
+    counts, values = labels.counts.ravel(), labels.values.reshape(-1, MEMBERS)
+    present = np.arange(MEMBERS) < counts[:, None]
+    counts[(np.abs(values - values[:, :1]) * present).max(axis=1) < _ALIKE] = 0
+    groups = labels.groups.reshape(len(counts), MEMBERS, -1)[:, :2].reshape(len(counts), -1)
+    used = np.flatnonzero(counts)
+    counts[np.delete(used, np.unique(groups[used], axis=0, return_index=True)[1])] = 0

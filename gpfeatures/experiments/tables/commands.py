@@ -25,7 +25,7 @@ from gpfeatures.experiments.tables.dataset import (
     load_dataset,
 )
 from gpfeatures.experiments.tables.predictor import fit_table, predictions
-from gpfeatures.experiments.tables.reading import spelling_key
+from gpfeatures.experiments.tables.reading import Expected
 from gpfeatures.experiments.tables.results import Fitted, Predicted, TableComparison
 from gpfeatures.experiments.tables.settings import TableSettings
 from gpfeatures.features.custom import find_operators
@@ -122,31 +122,19 @@ def predict(model: PathLike | Model, table: TableLike, *, out: PathLike | None =
     loaded = model if isinstance(model, Model) else load_model(model)
     if loaded.problem != TABLE:
         raise InputError(f"That model plays {loaded.problem}. Give one from `gpfeatures fit`.")
-    given, cells = frame(table), {}
-    for column in loaded.options["columns"]:
-        if name := column_named(given, column["name"]):
-            usual = {spelling_key(level): level for level in column["levels"]}
-            words = (
-                [each for each in given[name].unique() if isinstance(each, str)]
-                if "cuts" not in column
-                else []
-            )
-            changes = {
-                w: usual[spelling_key(w)]
-                for w in words
-                if w not in column["levels"] and spelling_key(w) in usual
-            }
-            cells[column["name"]] = (
-                given[name].astype(object).replace(changes) if changes else given[name]
-            )
-        elif column["levels"] or "cuts" in column:
+    used = [each for each in loaded.options["columns"] if each["levels"] or "cuts" in each]
+    given, cells = frame(table, _expected(loaded)), {}
+    for column in used:
+        if not (name := column_named(given, column["name"])):
             raise InputError(
                 f"The table has no column {column['name']!r}, which the model needs. "
                 "Give it the columns that it was fitted on."
             )
-        else:
-            cells[column["name"]] = ""
-    said, classes = predictions(loaded, pd.DataFrame(cells, given.index)), loaded.options["classes"]
+        cells[column["name"]] = given[name]
+    said, classes = (
+        predictions(loaded, pd.DataFrame(cells) if cells else given),
+        loaded.options["classes"],
+    )
     result = Predicted(
         loaded.options["target"]["name"],
         said.tolist() if classes is None else [classes[i] for i in said.argmax(axis=1)],
@@ -157,6 +145,14 @@ def predict(model: PathLike | Model, table: TableLike, *, out: PathLike | None =
     if out is not None:
         write_new(Path(out), result.as_csv())
     return result
+
+
+def _expected(model: Model) -> Expected:
+    inputs = [each["name"] for each in model.options["columns"]]
+    numbered = [f"column{i}" for i in range(1, len(inputs) + 2)]
+    headerless = {*inputs, model.options["target"]["name"]} == set(numbered)
+    text = [each["name"] for each in model.options["columns"] if "cuts" not in each]
+    return Expected([numbered, inputs] * headerless, text)
 
 
 def compare_tables(
@@ -236,7 +232,9 @@ def _sources(source: TableLike, names: list[str] | None) -> list[TableLike]:
     if isinstance(source, pd.DataFrame) or not Path(source).is_dir():
         return [source]
     found = {
-        p.stem: p for p in sorted(Path(source).iterdir()) if p.suffix.lower() in TABLE_SUFFIXES
+        p.stem: p
+        for p in sorted(Path(source).iterdir())
+        if p.suffix.lower() in TABLE_SUFFIXES and p.stem.lower() != "readme"
     }
     for name in names or found or ["any table"]:
         if name not in found:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,8 +15,13 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from gpfeatures.compiling import Array, Ints
 from gpfeatures.errors import InputError, unknown
 from gpfeatures.experiments.tables.describing import describe_columns, is_quantity
-from gpfeatures.experiments.tables.predictor import fit_table, predictions, refuse_classes
-from gpfeatures.experiments.tables.reading import read_table
+from gpfeatures.experiments.tables.predictor import (
+    fit_table,
+    plain_labels,
+    predictions,
+    refuse_classes,
+)
+from gpfeatures.experiments.tables.reading import Expected, read_table
 from gpfeatures.experiments.tables.settings import TableSettings
 from gpfeatures.files import PathLike
 from gpfeatures.parallel import Map
@@ -66,9 +72,9 @@ class Dataset:
         return Fold(float(score), len(model.features), seconds)
 
 
-def frame(table: TableLike) -> pd.DataFrame:
+def frame(table: TableLike, expected: Expected | None = None) -> pd.DataFrame:
     if not isinstance(table, pd.DataFrame):
-        return read_table(table)
+        return read_table(table, expected)
     if not table.size or table.columns.astype(str).has_duplicates:
         raise InputError("The table has no rows, or two columns of one name. Correct that.")
     return table.rename(columns=str).reset_index(drop=True)
@@ -95,12 +101,18 @@ def load_dataset(source: TableLike, target: str | None, task: str) -> Dataset:
         raise InputError("The table has only one column. Check its separator: use commas.")
     cells, table = table[name], table.drop(columns=name)
     levels = levels_of(cells)
+    with suppress(ValueError):
+        levels[np.isnan(numbers_of(cells))] = ""
     for row in np.flatnonzero(levels == "")[:1]:
         raise InputError(
             f"The target {name!r} is missing in {np.count_nonzero(levels == '')} of the rows, "
             f"first in row {row + 1}. Delete those rows, or choose another --target."
         )
-    describe_columns(table)  # so that a fault names its row in the whole table
+    # Here a fault names its row in the whole table, and all folds get the same kinds of column.
+    words = [
+        each["name"] for each in describe_columns(table) if each["levels"] and "cuts" not in each
+    ]
+    table = table.astype(dict.fromkeys(words, "category"))
     describe_columns(cells.to_frame())
     title = "table" if isinstance(source, pd.DataFrame) else Path(source).stem
     nominal = isinstance(cells.dtype, pd.CategoricalDtype)
@@ -111,11 +123,10 @@ def load_dataset(source: TableLike, target: str | None, task: str) -> Dataset:
             raise InputError(
                 f"The target {name!r} is not numeric. Leave out task=regression."
             ) from None
-        if not np.nanvar(values) > 0 or np.isnan(values).any():
-            raise InputError(
-                f"The target {name!r} is constant, or missing in some rows. Choose another."
-            )
+        if not values.var() > 0:
+            raise InputError(f"The target {name!r} is constant. Choose another.")
         return Dataset(title, table, name, values, None)
-    classes, targets = np.unique(levels, return_inverse=True)
-    refuse_classes(classes.tolist(), name)
-    return Dataset(title, table, name, targets, classes.tolist())
+    _, first, targets = np.unique(levels, return_index=True, return_inverse=True)
+    classes = plain_labels(cells.iloc[first].tolist())
+    refuse_classes(classes, name)
+    return Dataset(title, table, name, targets, classes)

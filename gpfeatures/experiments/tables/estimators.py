@@ -13,7 +13,7 @@ from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, v
 from gpfeatures.compiling import Array, Floats
 from gpfeatures.errors import InputError
 from gpfeatures.experiments.tables.describing import is_quantity, observed
-from gpfeatures.experiments.tables.predictor import fit_table, predictions
+from gpfeatures.experiments.tables.predictor import fit_table, plain_labels, predictions
 from gpfeatures.experiments.tables.settings import TableSettings
 from gpfeatures.features.circuit import batched
 from gpfeatures.tasks.rows import Design
@@ -54,8 +54,13 @@ class _Evolving(BaseEstimator):  # type: ignore[misc]
                 check_array(cells, dtype=None, ensure_all_finite=False, estimator=self)
             )
         validate_data(self, X if hasattr(X, "shape") else table, reset=reset, skip_check_array=True)
-        names = getattr(self, "feature_names_in_", [f"x{i}" for i in range(table.shape[1])])
-        return table.set_axis(list(names), axis=1)
+        named = isinstance(X, pd.DataFrame) and not isinstance(X.columns, pd.RangeIndex)
+        names = list(map(str, X.columns)) if named else [f"x{i}" for i in range(table.shape[1])]
+        if reset:
+            self._names, self._named = names, named
+        elif named and self._named and names != self._names:
+            raise InputError("The columns are not those of fit. Give the same, in the same order.")
+        return table.set_axis(self._names, axis=1)
 
     def _fit(self, X: Any, y: Any, classify: bool | None) -> Self:
         table = self._table(X, reset=True)
@@ -63,7 +68,8 @@ class _Evolving(BaseEstimator):  # type: ignore[misc]
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        name, y = str(getattr(y, "name", None) or "target"), column_or_1d(y, warn=True)
+        name = str(getattr(y, "name", None) or "target")
+        y = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
         check_consistent_length(table, y)
         for row in np.flatnonzero(pd.isna(y))[:1]:
             raise InputError(f"The target is missing (NaN) in row {row + 1}. Drop such rows.")
@@ -79,12 +85,15 @@ class _Evolving(BaseEstimator):  # type: ignore[misc]
         if classify:
             if y.dtype.kind == "f":
                 check_classification_targets(check_array(y, ensure_2d=False, input_name="y"))
+            if len({isinstance(label, str) for label in y.tolist()}) > 1:
+                raise InputError("The target mixes text and numbers. Give labels of one kind.")
             self.classes_, targets = np.unique(y, return_inverse=True)
-            labels = [
-                c if isinstance(c, str | int | float) else str(c) for c in self.classes_.tolist()
-            ]
+            labels = plain_labels(self.classes_.tolist())
         else:
-            labels, targets = None, y.astype(float)
+            try:
+                labels, targets = None, y.astype(float)
+            except ValueError:
+                raise InputError("The target is not numeric. Use FeatureClassifier.") from None
         grown = fit_table(table, targets, labels, settings, name)
         self.model_, self.log_, self.formulas_ = grown.model, grown.log, grown.model.formulas
         return self

@@ -61,6 +61,11 @@ def blank_and_rows(
     return blank, Rows(observed(blank, table), wanted.astype(np.float32))
 
 
+def plain_labels(labels: list[Any]) -> list[Any]:
+    """As a model's file can hold them."""
+    return [each if isinstance(each, str | int | float) else str(each) for each in labels]
+
+
 def refuse_classes(classes: list[Any], target: str) -> None:
     if len(classes) < 2:
         raise InputError(

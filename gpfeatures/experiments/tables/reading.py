@@ -4,29 +4,37 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from gpfeatures.errors import InputError
 from gpfeatures.files import PathLike, read_text
+from gpfeatures.tasks.encoding import spelling_key
 
 MAX_BYTES = 1 << 30
 _SEPARATORS = "\t;|,"
 _SAMPLE = 200  # lines that show the layout
 _MISSING = ["", "?"]
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
-_COMMA_DECIMAL = re.compile(r"[-+]?(\d+|\d{1,3}(\.\d{3})+)?(,\d+)?([eE][-+]?\d+)?")
+_COMMA_DECIMAL = re.compile(r"[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+)?(,\d+)?([eE][-+]?\d+)?")
 _POINT_DECIMAL = re.compile(r"[-+]?(\d+|[1-9]\d{0,2}(,\d{3})+)?(\.\d*)?([eE][-+]?\d+)?")
 _SPACED = re.compile(r"(?<![^\n\t;|,\"])-?\d{1,3}([ \xa0\u202f]\d{3})+(?![^\n\t;|,.\"])")  # 1 200
 _ATTRIBUTE = re.compile(r"""(?im)^\s*@attribute\s+('[^']*'|"[^"]*"|[^\s{]+)\s*(\S)""")
 _ORANGE_TYPES = {"d", "c", "s", "discrete", "continuous", "string"}
 
 
-def read_table(path: PathLike) -> pd.DataFrame:
+class Expected(NamedTuple):
+    """What a model knows of the columns in a file that it is to predict."""
+
+    headerless: Sequence[list[str]] = ()  # the names that go with each width, if it had no header
+    text: Collection[str] = ()
+
+
+def read_table(path: PathLike, expected: Expected | None = None) -> pd.DataFrame:
     """Numeric columns come as numbers and others as text, with NaN where a cell is missing."""
     text = read_text(Path(path), "table", MAX_BYTES)
     try:
@@ -34,9 +42,9 @@ def read_table(path: PathLike) -> pd.DataFrame:
             raise InputError("it is not UTF-8 text. Save it as CSV in UTF-8")
         text = text.replace("\r\n", "\n").replace("\r", "\n")
         if data := re.search(r"(?im)^[ \t]*@data\b.*$", text):
-            table = _arff(text[: data.start()], text[data.end() :])
+            table = _arff(text[: data.start()], text[data.end() :], expected or Expected())
         else:
-            table = _delimited(text, headed=Path(path).suffix.lower() != ".data")
+            table = _delimited(text, Path(path).suffix.lower() != ".data", expected or Expected())
         if not table.size:
             raise InputError("it has no rows. Give a table with data in it")
     except (csv.Error, pd.errors.ParserError) as error:
@@ -46,15 +54,16 @@ def read_table(path: PathLike) -> pd.DataFrame:
     return table.apply(_one_spelling)
 
 
-def _arff(header: str, data: str) -> pd.DataFrame:
+def _arff(header: str, data: str, expected: Expected) -> pd.DataFrame:
     """scipy's reader refuses text attributes, and spaces after commas as in UCI's own files."""
     attributes = _ATTRIBUTE.findall(header)
     data = "\n" * header.count("\n") + re.sub(r"(?m)^[ \t]*%.*$", "", data)
     if re.search(r"(?m)^\s*\{", data):
         raise InputError("it is sparse ARFF. Save it as plain ARFF or CSV")
     names = [name.strip("'\"") for name, _ in attributes]
-    dialect = {"delimiter": ",", "quotechar": "'" if "'" in data else '"', "escapechar": "\\"}
-    table = _parsed(data, dialect, 0, names)
+    quote = re.search(r"""(?m)(?:^|,) *(['"])""", data)
+    dialect = {"delimiter": ",", "quotechar": quote[1] if quote else '"', "escapechar": "\\"}
+    table = _parsed(data, dialect, 0, names, expected)
     nominal = [name for name, (_, kind) in zip(names, attributes, strict=True) if kind == "{"]
     return table.astype(dict.fromkeys(nominal, "category"))
 
@@ -65,7 +74,7 @@ def _rows(text: str, dialect: dict[str, Any]) -> Iterator[tuple[int, list[str]]]
     return ((reader.line_num, row) for row in reader if any(map(str.strip, row)))
 
 
-def _delimited(text: str, headed: bool) -> pd.DataFrame:
+def _delimited(text: str, headed: bool, expected: Expected) -> pd.DataFrame:
     def evenness(separator: str) -> int:
         widths = Counter(
             len(row) for _, row in islice(_rows(text, {"delimiter": separator}), _SAMPLE)
@@ -73,7 +82,9 @@ def _delimited(text: str, headed: bool) -> pd.DataFrame:
         return max((count for width, count in widths.items() if width > 1), default=0)
 
     dialect = {"delimiter": max(_SEPARATORS, key=evenness)}
-    if not evenness(dialect["delimiter"]):
+    if not evenness(dialect["delimiter"]) and evenness(" ") > 0.9 * len(
+        text.strip().split("\n", _SAMPLE)
+    ):
         text, dialect = re.sub(r"(?m)[ \t]+$", "", text), {"delimiter": " "}
     else:
         text = _SPACED.sub(lambda number: "".join(number[0].split()), text)
@@ -93,9 +104,18 @@ def _delimited(text: str, headed: bool) -> pd.DataFrame:
         and "class" in body[1]
     ):
         raise InputError("it has Orange's three header lines. Delete the second and the third")
+    numbered = [f"column{i}" for i in range(1, len(first) + 1)]
+    if expected.headerless and not set(first) <= set(expected.headerless[0]):
+        for names in expected.headerless:
+            if len(names) == len(first):
+                return _parsed(text, dialect, 0, names, expected)
+        raise InputError(
+            f"it has {len(first)} columns. Give the {len(expected.headerless[0])} "
+            "that the model was fitted on, or all but the target"
+        )
     if _is_header(first, body, headed):
-        return _parsed(text, dialect, line, first)
-    return _parsed(text, dialect, 0, [f"column{i}" for i in range(1, len(first) + 1)])
+        return _parsed(text, dialect, line, first, expected)
+    return _parsed(text, dialect, 0, numbered, expected)
 
 
 def _is_title(rows: list[list[str]]) -> bool:
@@ -120,17 +140,27 @@ def _is_header(first: list[str], body: list[list[str]], usually: bool) -> bool:
         numeric = all(map(_NUMBER.fullmatch, below))
         if numeric and not _NUMBER.fullmatch(cell):
             return True
-        if numeric or cell in below:
+        if cell in below or (numeric and not _stands_out(cell, below)):
             alike += 1
-        elif len(set(below)) < len(below) / 2:
+        elif numeric or len(set(below)) < len(below) / 2:
             unlike += 1
     if first == list(map(str, range(len(first)))) and len(first) > 2:  # as pandas writes them
         return True
     return usually if alike == unlike else unlike > alike
 
 
-def _parsed(text: str, dialect: dict[str, Any], header_line: int, names: list[str]) -> pd.DataFrame:
-    text, commas, spelt = _blanked(text, header_line), False, set()
+def _stands_out(number: str, below: list[str]) -> bool:
+    """As a year or a wavelength does: whole above fractions, or of another length."""
+    if not number.isdigit() or len(below) < 10:
+        return False
+    return not any(each.lstrip("-").isdigit() and len(each) == len(number) for each in below)
+
+
+def _parsed(
+    text: str, dialect: dict[str, Any], header_line: int, names: list[str], expected: Expected
+) -> pd.DataFrame:
+    empty_rows = rf"(?m)^[ \t{re.escape(dialect['delimiter'])}]+$"
+    text, commas, widths = re.sub(empty_rows, "", _blanked(text, header_line)), False, set()
     for line, row in _rows(text, dialect):
         if any(map(str.strip, [*row[len(names) :], *names[len(row) :]])):
             raise InputError(
@@ -138,62 +168,68 @@ def _parsed(text: str, dialect: dict[str, Any], header_line: int, names: list[st
                 "Give every row the same number, and put quotes round text with separators"
             )
         commas = commas or "," in "".join(row)
-    if commas:
-        spelt = {
+        widths.add(len(row))
+    for name, count in Counter(filter(None, names)).items():
+        if count > 1:
+            raise InputError(f"{count} columns are named {name!r}. Give each its own name")
+    if not widths:
+        return pd.DataFrame()
+    style = None
+    if commas or dialect["delimiter"] == ";":
+        cells = {
             cell.strip() for _, row in islice(_rows(text, dialect), 50 * _SAMPLE) for cell in row
         }
-    if not any(_rows(text, dialect)):
-        return pd.DataFrame()
+        style = _number_style(filter(_NUMBER.fullmatch, cells))
+    texts = [i for i, name in enumerate(names) if name in expected.text]
     table = pd.read_csv(
-        io.StringIO(text),
-        names=range(len(names)),
-        usecols=range(min(len(names), len(next(_rows(text, dialect))[1]))),
+        io.BytesIO(text.encode()),
+        names=range(max(widths)),
+        usecols=[i for i, name in enumerate(names) if name],  # others are empty, or row numbers
+        dtype=str if style else dict.fromkeys(texts, str),
         index_col=False,
         skipinitialspace=True,
         keep_default_na=False,
         na_values=_MISSING,
         low_memory=False,
         **dialect,
-        **_number_style(filter(_NUMBER.fullmatch, spelt)),
     )
-    table = table.dropna(how="all").reset_index(drop=True)
-    table = table[[i for i in table if names[i]]]  # one with no name is empty, or a row number
-    for name, count in Counter(filter(None, names)).items():
-        if count > 1:
-            raise InputError(f"{count} columns are named {name!r}. Give each its own name")
+    if style:
+        table = table.apply(
+            lambda cells: cells if cells.name in texts else _as_numbers(cells, style)
+        )
     return table.rename(columns=names.__getitem__)
 
 
-def _number_style(numbers: Iterable[str]) -> dict[str, str]:
-    commas = points = doubtful = ""
-    spelt_with_commas = False
-    for number in sorted(numbers):
-        spelt_with_commas |= "," in number and bool(_POINT_DECIMAL.fullmatch(number))
-        by_comma, by_point = (
-            bool(form.fullmatch(number)) for form in (_COMMA_DECIMAL, _POINT_DECIMAL)
-        )
-        commas = number if by_comma and not by_point else commas
-        points = number if by_point and not by_comma else points
-        doubtful = number if by_comma and by_point and "," in number else doubtful
+def _number_style(numbers: Iterable[str]) -> re.Pattern[str] | None:
+    """The form of the numbers, unless it is the plain one."""
+    fitting = {
+        number: tuple(bool(form.fullmatch(number)) for form in (_COMMA_DECIMAL, _POINT_DECIMAL))
+        for number in sorted(numbers)
+        if "," in number or "." in number
+    }
+    commas, points, doubtful = (
+        next((number for number, fits in fitting.items() if fits == kind), None)
+        for kind in ((True, False), (False, True), (True, True))
+    )
     if commas and points:
         raise InputError(f"it has both {commas} and {points}. Use one decimal mark throughout")
     if doubtful and not (commas or points):
         raise InputError(
-            f"the comma in {doubtful} may mark decimals or thousands. "
-            "Use a point for decimals, and nothing for thousands"
+            f"the mark in {doubtful} may be for decimals or thousands. "
+            "Save it with commas between cells, a point for decimals, and nothing for thousands"
         )
-    return (
-        {"decimal": ",", "thousands": "."}
-        if commas
-        else {"thousands": ","}
-        if spelt_with_commas
-        else {}
-    )
+    grouped = any("," in number and fits[1] for number, fits in fitting.items())
+    return _COMMA_DECIMAL if commas else _POINT_DECIMAL if grouped else None
 
 
-def spelling_key(word: str) -> str:
-    """Case is taken for a slip, but not in short codes such as the genotypes Aa and aa."""
-    return word.casefold() if len(word) > 2 or word.casefold() == "no" else word
+def _as_numbers(cells: "pd.Series[Any]", style: re.Pattern[str]) -> "pd.Series[Any]":
+    """Only the cells that have the form change, so that a date such as 01.02.2020 stays text."""
+    cells, thousands = cells.str.strip(), "." if style is _COMMA_DECIMAL else ","
+    fits = cells.str.fullmatch(style.pattern, na=True)
+    plain = cells.mask(fits, cells.str.replace(thousands, "").str.replace(",", "."))
+    if fits.all():
+        return pd.to_numeric(plain)
+    return plain if cells[~fits].str.upper().isin(["NA", "N/A", "NAN", "NULL"]).all() else cells
 
 
 def _one_spelling(cells: "pd.Series[Any]") -> "pd.Series[Any]":
