@@ -120,11 +120,8 @@ def _cases(problems: list[str]) -> Iterator[tuple[str, Callable[[int], Call]]]:
         "resume, 1,000 games",
         lambda n: Call("resume", [_model(100)], {"games": 1_000 * n, **_ONE}),
     )
-    for command in ("show", "export"):
-        yield (
-            f"{command}, 1,000 features",
-            lambda n, command=command: Call(command, [_model(1_000 * n)], {}),
-        )  # type: ignore[misc]
+    yield "show, 1,000 features", lambda n: Call("show", [_model(1_000 * n)], {})
+    yield "export, 1,000 features", lambda n: Call("export", [_model(1_000 * n)], {})
     yield (
         "moves, 1,000 features",
         lambda n: Call("moves", ["backgammon"], {"model": _model(1_000 * n)}),

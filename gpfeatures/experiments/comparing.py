@@ -144,7 +144,7 @@ def _with(setup: Setup, **changes: Any) -> Setup:
 def _advance(run: _Run) -> State:
     """Go on with a run until it ends, or until it is time to send back a checkpoint."""
     setup, state = run.setup, run.state
-    load_loops(setup, setup.first_model())
+    load_loops(setup)
     due = time.monotonic() + _SLICE_SECONDS
     states = Evolution(setup, map, by_cpu_time=True).run(state)
     for later in states:

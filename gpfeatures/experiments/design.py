@@ -112,7 +112,9 @@ def variants(
     shared = {key: value for key, value in given.items() if key not in Plan.model_fields}
     count = len(plan.methods) * math.prod(map(len, plan.sweep.values()))
     if not 1 <= count <= MAX_METHODS:
-        raise InputError(f"That makes {count} methods to compare. Give from 1 to {MAX_METHODS}.")
+        raise InputError(
+            f"That makes {'too many' if count else 'no'} methods. Give from 1 to {MAX_METHODS}."
+        )
 
     named: dict[str, dict[str, Any]] = {}
     for entry, *values in itertools.product(plan.tables, *plan.sweep.values()):

@@ -23,6 +23,7 @@ from gpfeatures.problem.vocabulary import MAX_SYMMETRIES, Vocabulary
 
 FORMAT, VERSION = "gpfeatures-model", 1
 MAX_BYTES = 32 << 20
+_MOST_LISTS = 10 * MAX_FEATURES
 _Weight = Annotated[float, Field(ge=-1e30, le=1e30)]
 _Activity = Annotated[float, Field(ge=0, le=1e30)]
 
@@ -213,6 +214,8 @@ def model_text(model: Model) -> str:
 
 def parse_model(text: str, source: str) -> Model:
     remedy = "Restore the file, or evolve the model again."
+    if text.count("[") + text.count("{") > _MOST_LISTS:
+        raise InputError(f"{source} holds over {_MOST_LISTS:,} lists, and no model does. {remedy}")
     try:
         raw = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -301,6 +304,10 @@ def _operator(stored: str | _Operator) -> Operator:
 
 
 def _features(stored: _Document, operators: dict[str, Operator]) -> tuple[Feature, ...]:
+    for each in stored.features:  # at once, before the slower reading of them all
+        _require(
+            each.tree.count(" ") < MAX_NODES, f"{each.name} is past the limit of {MAX_NODES} nodes"
+        )
     kinds = [bool] * len(stored.booleans) + [float] * len(stored.numbers)
     known = {f"x{i}": Known(kind) for i, kind in enumerate(kinds)}
     return tuple(

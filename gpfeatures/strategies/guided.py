@@ -15,6 +15,7 @@ from deap import tools
 from gpfeatures.compiling import Array
 from gpfeatures.engine.contrasts import GROUPS
 from gpfeatures.model.model import Model
+from gpfeatures.problem.vocabulary import Observed
 from gpfeatures.strategies.ia import Child, OnePlusLambda
 from gpfeatures.strategies.proposers import Context, Proposer
 from gpfeatures.strategies.regrowth import MOST_WANTED, regrown
@@ -94,7 +95,12 @@ class Guided(OnePlusLambda):
         super().warm_up(model)
         teacher = replace(self.played.teacher(model), depth=1)
         lessons = self.played.lessons(model, teacher, 0, range(2))
-        context = Context(model, self.task.examples(model, 0), self.settings)
+        words = model.structure.vocabulary
+        rows, numbers = (
+            words.pack(np.zeros((1, len(words.booleans)), bool)),
+            np.zeros((1, len(words.numbers)), "f4"),
+        )
+        context = Context(model, Observed(rows, numbers, np.zeros(1, int)), self.settings)
         _child(context, self.toolbox.propose, lessons, 1, (0, 1))
 
     def study(self, parent: Model, evidence: Evidence, turn: Turn) -> Step:

@@ -32,26 +32,31 @@ def spelling_key(word: str) -> str:
     return word.casefold() if len(word) > 2 or word.casefold() == "no" else word
 
 
-def levels_of(cells: "Any") -> "Any":
+def coded(cells: "Any") -> "tuple[list[str], Any]":
+    """The levels that occur, and each cell's place among them."""
     cells = np.asarray(cells)
     if cells.dtype.kind == "M":
-        cells = np.char.replace(cells.astype("datetime64[s]").astype(str), "T", " ", 1)
-        cells = np.where(cells == "Na ", "", cells)
-    if cells.dtype.kind not in "biufU":
-        cells = np.array(["" if cell is None else str(cell) for cell in cells], object)
-    distinct, places = np.unique(cells, return_inverse=True)
-    return np.array([level_of(cell) for cell in distinct], object)[places]
+        cells = np.array(cells.astype("datetime64[s]").tolist(), object)
+    if cells.dtype.kind in "biuf":
+        distinct, places = np.unique(cells, return_inverse=True)
+        return [level_of(cell) for cell in distinct], places
+    texts = ["" if cell is None else str(cell) for cell in cells.tolist()]
+    numbers = {text: i for i, text in enumerate(dict.fromkeys(texts))}
+    return [level_of(text) for text in numbers], np.array([numbers[text] for text in texts], int)
+
+
+def levels_of(cells: "Any") -> "Any":
+    levels, places = coded(cells)
+    return np.array(levels, object)[places]
 
 
 def numbers_of(cells: "Any") -> "Any":
     """Raises ValueError at a cell that is no number."""
-    cells = np.asarray(cells)
-    if cells.dtype.kind in "iuf":
-        return cells.astype(float)
-    levels = levels_of(cells)
-    return np.where(
-        np.isin(np.char.upper(levels.astype(str)), ["", "NA", "N/A", "NULL"]), "nan", levels
-    ).astype(float)
+    if np.asarray(cells).dtype.kind in "iuf":
+        return np.asarray(cells, float)
+    levels, places = coded(cells)
+    missing = ("", "NA", "N/A", "NULL")
+    return np.array([np.nan if each.upper() in missing else float(each) for each in levels])[places]
 
 
 def encode(columns: "Sequence[Column]", table: "Any") -> "tuple[Any, Any]":
@@ -68,17 +73,17 @@ def encode(columns: "Sequence[Column]", table: "Any") -> "tuple[Any, Any]":
             filled = np.where(np.isnan(values), column["fill"], values)
             numbers.append(((filled - column["centre"]) / column["scale"]).astype(np.float32))
         else:
-            met, places = np.unique(levels_of(cells).astype(str), return_inverse=True)
+            met, places = coded(cells)
             known = {spelling_key(level): i for i, level in enumerate(column["levels"])}
             exact = {level: i for i, level in enumerate(column["levels"])}
-            codes = np.array([exact.get(m, known.get(spelling_key(m), -1)) for m in met.tolist()])
+            codes = np.array([exact.get(m, known.get(spelling_key(m), -1)) for m in met])
             holds += [(codes == i)[places] for i in exact.values()]
     shape = (-1, len(table[next(iter(table))]))
     return np.array(holds, bool).reshape(shape).T, np.array(numbers, np.float32).reshape(shape).T
 
 
 def standalone_encoder() -> str:
-    functions: list[Any] = [level_of, spelling_key, levels_of, numbers_of, encode]
+    functions: list[Any] = [level_of, spelling_key, coded, numbers_of, encode]
     return "\n\n".join(map(inspect.getsource, functions))
 
 

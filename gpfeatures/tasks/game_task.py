@@ -73,12 +73,18 @@ class GameTask:
         default = 0.0 if self.game.problem.rolls else 0.2
         return default if self.learning.explore is None else self.learning.explore
 
-    def blank(self, seed: int = 0) -> Model:
-        """An untrained model with no features."""
+    def unplayed(self) -> Model:
+        """A model of zeros, which takes no game to make."""
         game, learning = self.game, self.learning
         vocabulary = game.vocabulary if learning.symmetry else replace(game.vocabulary, images=())
-        structure = Structure(vocabulary, game.input_set(learning.inputs))
-        model = blank_model(game.name, game.options, structure)
+        return blank_model(
+            game.name, game.options, Structure(vocabulary, game.input_set(learning.inputs))
+        )
+
+    def blank(self, seed: int = 0) -> Model:
+        """An untrained model with no features."""
+        game, learning, model = self.game, self.learning, self.unplayed()
+        structure, vocabulary = model.structure, model.structure.vocabulary
         columns = [1 + i for i in structure.inputs]
         seen = self._positions(RANDOM_PLAYER, seed)
         values = np.hstack([vocabulary.unpack(seen.rows), seen.numbers])[:, structure.inputs]

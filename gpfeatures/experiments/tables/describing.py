@@ -17,6 +17,7 @@ MAX_COLUMNS = 2_000
 _OBSERVABLES = 1_000  # Boolean ones to share among the columns, though each may have a few
 _MOST_LEVELS, _FEWEST_LEVELS, _MOST_CUTS = 100, 4, 15
 _CODES = 5  # whole numbers with no more values than this are categories
+_MANY = 20  # values, beyond which a column of mostly numbers is no list of codes
 _NEARLY_ALL = 0.95
 _WITH_UNIT = r"-?[$€£] ?-?[\d.,]+|-?[\d.,]+ ?[$€£%]"
 _ID = re.compile(r"(.*[\W_])?(?i:id)|.*[a-z]I[Dd]")
@@ -53,11 +54,11 @@ def _numbers(name: Any, cells: "pd.Series[Any]") -> Floats | None:
     except ValueError:
         levels = pd.Series(levels_of(cells))
         levels = levels[levels != ""]
+        if levels.nunique() <= _MANY:
+            return None
         words = levels[pd.to_numeric(levels, errors="coerce").isna()]
         stray = 0 < len(words) < (1 - _NEARLY_ALL) * len(levels)
-        if (
-            stray or (len(words) and words.str.fullmatch(_WITH_UNIT).all())
-        ) and levels.nunique() > 20:
+        if stray or (len(words) and words.str.fullmatch(_WITH_UNIT).all()):
             raise InputError(
                 f"The column {name!r} holds numbers, but row {words.index[0] + 1} has "
                 f"{words.iloc[0][:40]!r}. Correct such cells, or empty them."
