@@ -34,22 +34,22 @@ def planted_polynomial(seed: int) -> tuple[set[str], float]:
 
 
 def share_of_or(seed: int, heredity: Literal["selected", "random"]) -> float:
-    """The proposer's mean share of OR after its first generations, where the target is of ORs."""
+    """The proposer's mean share of OR after its first generations, where the target is one wide OR."""
     rng = np.random.default_rng(seed)
-    x = rng.random((1_000, 12)) < 0.25
-    y = x.reshape(-1, 2, 6).any(axis=2).sum(axis=1) + rng.normal(0, 0.1, len(x))
+    x = rng.random((1_000, 8)) < 0.2
+    y = x.any(axis=1) + rng.normal(0, 0.05, len(x))
     blank, rows = blank_and_rows(pd.DataFrame(x).add_prefix("x"), y, None, TableSettings())
-    settings = TableSettings(method="adaptive", seed=seed, heredity=heredity, additions=3)
+    settings = TableSettings(method="adaptive", seed=seed, heredity=heredity, additions=2)
     log: list[dict[str, Any]] = []
-    list(islice(steps("adaptive", settings, rows, blank, log), 21))
+    list(islice(steps("adaptive", settings, rows, blank, log), 11))
     return float(np.mean([record["genes"]["operators"]["OR"] for record in log[5:]]))
 
 
 def main() -> None:
     for seed in _SEEDS:
         print(*planted_polynomial(seed))
-    evolved = [share_of_or(seed, "selected") for seed in range(30)]
-    control = [share_of_or(seed, "random") for seed in range(30)]
+    evolved = [share_of_or(seed, "selected") for seed in range(80)]
+    control = [share_of_or(seed, "random") for seed in range(80)]
     print("Share of OR, from 1/7:", interval_text(*mean_interval(evolved)))
     print("without selection:", interval_text(*mean_interval(control)))
     print("difference:", interval_text(*difference_interval(evolved, control)))

@@ -1,11 +1,15 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+from gpfeatures.runs.strength import lost_lines
 
 import gpfeatures
 from gpfeatures.model.storage import model_text, parse_model
+from gpfeatures.problem.game import load_game
+from gpfeatures.tasks.players import find_player
 
 
 @pytest.fixture
@@ -87,5 +91,27 @@ def test_show_lists_every_feature_by_effect(cli, backgammon_run):
     ("problem", "rival"),
     [("backgammon", "pubeval"), ("checkers", "frozen"), ("tictactoe", "frozen")],
 )
-def test_shipped_models_of_format_1_open_and_play_well(problem, rival):
+def test_shipped_models_play_well(problem, rival):
     assert gpfeatures.match(problem, "shipped", rival, games=2_000).low > 0.2
+
+
+def test_a_stored_model_of_format_1_opens_and_never_loses():
+    assert (
+        lost_lines(gpfeatures.load_model(Path(__file__).with_name("tictactoe-format-1.json"))) == 0
+    )
+    assert lost_lines(find_player(load_game("tictactoe"), "shipped").brain) == 0
+
+
+def test_a_model_from_before_its_problem_had_numbers_plays_alike(backgammon_run):
+    model = backgammon_run.model
+    words, first = model.structure.vocabulary, model.structure.first_feature
+    numbers = range(first - len(words.numbers), first)
+    older = replace(
+        model,
+        structure=replace(model.structure, vocabulary=replace(words, numbers=())),
+        weights=np.delete(model.weights, numbers, axis=1),
+        activity=np.delete(model.activity, numbers, axis=1),
+    )
+    gpfeatures.save_model(older, "older.json")
+    listed = [gpfeatures.moves("backgammon", "start 31", model=m) for m in ("older.json", model)]
+    assert listed[0] == listed[1]

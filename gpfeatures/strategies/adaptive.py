@@ -1,6 +1,7 @@
 """Features that create features: IA whose children also inherit and mutate their proposer."""
 
 import random
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -20,7 +21,8 @@ from gpfeatures.strategies.strategy import Step, Turn
 
 _TALLEST = 3
 _BOUND = 3.0  # on each gene, so that nothing becomes impossible
-_RATES = (0.2, 2.0)
+_INERTIA = 30  # operators' worth of trust in the inherited mix
+_RATES = (0.1, 2.0)
 _RATE_STEP = 0.3
 
 
@@ -36,6 +38,13 @@ class Genes:
         rate = float(np.clip(self.rate * random.lognormvariate(0, _RATE_STEP), *_RATES))
         (odds,) = tools.mutGaussian(list(self.odds), 0, rate, indpb=1)
         return Genes(np.clip(odds, -_BOUND, _BOUND).tolist(), rate)
+
+    def after_making(self, trees: list[Tree], operators: tuple[Operator, ...]) -> "Genes":
+        """Leaning to the operators that were in fact drawn, as those are what selection sees."""
+        used = Counter(node.name for tree in trees for node in tree)
+        counts = _INERTIA * softmax(self.odds[:-2]) + [used[each.name] for each in operators]
+        odds = np.clip(np.log(counts / counts.mean()), -_BOUND, _BOUND).tolist()
+        return Genes([*odds, *self.odds[-2:]], self.rate)
 
     def described(self, operators: tuple[Operator, ...]) -> dict[str, Any]:
         shares = softmax(self.odds[:-2]).round(4).tolist()
@@ -79,7 +88,7 @@ class SelfAdaptive(IncrementalAddition):
 
     def step(self, model: Model, turn: Turn) -> Step | None:
         operators = model.structure.operators
-        kept = turn.memory.get("genes", np.array([0.0] * len(operators) + [-1.0, -1.0, 0.7]))
+        kept = turn.memory.get("genes", np.array([0.0] * len(operators) + [0.0, -1.0, 0.3]))
         *odds, rate = np.asarray(kept).tolist()
         self.genes = Genes(odds, rate)
         step = super().step(model, turn)
@@ -94,13 +103,15 @@ class SelfAdaptive(IncrementalAddition):
     def offspring(self) -> list[Model]:
         context = self.context(self.parent)
         novelty = Novelty(context)
-        self.brood = [self.genes.mutated() for _ in range(self.settings.children)]
-        return [
-            self.bearing(
-                list(islice(novelty.screened(genes.trees(context)), self.settings.additions))
+        self.brood, children = [], []
+        for _ in range(self.settings.children):
+            genes = self.genes.mutated()
+            made = list(islice(novelty.screened(genes.trees(context)), self.settings.additions))
+            self.brood.append(
+                genes.after_making([each.tree for each in made], self.parent.structure.operators)
             )
-            for genes in self.brood
-        ]
+            children.append(self.bearing(made))
+        return children
 
     def update(self, children: list[Child]) -> None:
         super().update(children)

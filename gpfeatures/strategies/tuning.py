@@ -15,7 +15,7 @@ from gpfeatures.strategies.strategy import Step, Turn
 
 _RGO_SHARE = 0.3  # of a run that starts with no features
 _FIRST_SPREAD = 0.3  # times each constant's size
-_CLEAR = 1.0  # standard errors by which a smaller model may lose
+_CLEAR = 2.0  # standard errors by which a smaller model may lose
 _SMALLEST = 0.1  # size, so that a constant near zero can move
 
 

@@ -139,7 +139,7 @@ class _Grower:
         return penalty
 
     def _validated_steps(self, method: str) -> int:
-        """A later model must be surely better, or else smaller and within a standard error."""
+        """A later model must be surely better, or else smaller and not surely worse."""
         guided = method.lower() in ("guided", "linearise")
         patience = self.settings.patience or (3 if guided or method == "tune" else 10)
         paths = [steps(method, self.settings, fold.rows, fold.model, []) for fold in self.folds]
@@ -152,7 +152,7 @@ class _Grower:
             gains, size = best - losses, _size(models)
             error = gains.std() / np.sqrt(len(gains)) + 1e-3 * abs(best.mean()) + 1e-7
             smaller = size < _size([fold.model for fold in self.folds])
-            if kept := bool(gains.mean() > (-error if smaller else _SURE * error) and size):
+            if kept := bool(gains.mean() > _SURE * (-error if smaller else error) and size):
                 chosen, best = step, losses
                 for fold, model in zip(self.folds, models, strict=True):
                     fold.model = model
