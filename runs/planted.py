@@ -34,7 +34,7 @@ def planted_polynomial(seed: int) -> tuple[set[str], float]:
 
 
 def share_of_or(seed: int, heredity: Literal["selected", "random"]) -> float:
-    """The proposer's mean share of OR after its first generations, where the target is one wide OR."""
+    """The proposer's share of OR in generations 6 to 10, where the target is one wide OR."""
     rng = np.random.default_rng(seed)
     x = rng.random((1_000, 8)) < 0.2
     y = x.any(axis=1) + rng.normal(0, 0.05, len(x))

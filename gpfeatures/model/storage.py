@@ -4,107 +4,26 @@ import hashlib
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
+from pydantic import ValidationError
 
 from gpfeatures.compiling import Floats
 from gpfeatures.errors import InputError
-from gpfeatures.features.custom import MAX_BODY, MAX_OPERANDS, NAME, defined
+from gpfeatures.features.custom import defined
 from gpfeatures.features.operators import BOOLEAN, OPERATORS, Operator
 from gpfeatures.features.parsing import Known, parse_tree, tree_text
 from gpfeatures.features.trees import MAX_NODES, Feature
 from gpfeatures.files import PathLike, read_text, write_whole
-from gpfeatures.model.model import MAX_FEATURES, TABLE, Link, Model, Structure
-from gpfeatures.problem.declarations import MAX_OBSERVABLES
+from gpfeatures.model.model import MAX_FEATURES, TABLE, Model, Structure
+from gpfeatures.model.schema import StoredDocument, StoredOperator, StoredTable
 from gpfeatures.problem.game import Game
-from gpfeatures.problem.vocabulary import MAX_SYMMETRIES, Vocabulary
+from gpfeatures.problem.vocabulary import Vocabulary
 
 FORMAT, VERSION = "gpfeatures-model", 1
 MAX_BYTES = 32 << 20
 _MOST_LISTS = 10 * MAX_FEATURES
-_Weight = Annotated[float, Field(ge=-1e30, le=1e30)]
-_Activity = Annotated[float, Field(ge=0, le=1e30)]
-
-
-class _Stored(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
-
-
-class _Phase(_Stored):
-    name: str
-    bias: _Weight
-    weights: list[_Weight]  # one for each input
-    activity: list[_Activity]
-
-
-class _Feature(_Stored):
-    name: str = Field(pattern=r"^f[1-9][0-9]{0,8}$")
-    tree: str = Field(max_length=32 * MAX_NODES)
-    phase: int | None
-    weights: list[_Weight]  # one, or one for each phase
-    activity: list[_Activity]
-
-
-class _Operator(_Stored):
-    """A user's operator. Ours are stored by name alone."""
-
-    name: str = Field(pattern=f"^{NAME}$")
-    takes: list[Literal["bool", "float"]] = Field(min_length=1, max_length=MAX_OPERANDS)
-    tree: str = Field(max_length=32 * MAX_BODY)
-
-
-class _Column(_Stored):
-    name: str
-    levels: list[str]
-
-
-class _NumericColumn(_Column):
-    cuts: list[FiniteFloat]
-    fill: FiniteFloat
-    centre: FiniteFloat
-    scale: FiniteFloat = Field(gt=0)
-
-
-class _Target(_Stored):
-    name: str
-    centre: FiniteFloat = 0
-    scale: FiniteFloat = 1
-
-
-class _Table(_Stored):
-    """The options of a table's model."""
-
-    columns: list[_NumericColumn | _Column] = Field(min_length=1)
-    target: _Target
-    classes: list[str | int | FiniteFloat | bool] | None
-
-    def fits(self, vocabulary: Vocabulary) -> bool:
-        cuts = [each.cuts for each in self.columns if isinstance(each, _NumericColumn)]
-        booleans = sum(map(len, cuts)) + sum(len(each.levels) for each in self.columns)
-        outputs = len(self.classes) if self.classes and len(self.classes) > 2 else 1
-        words = vocabulary.booleans, vocabulary.numbers, vocabulary.phases
-        return (booleans, len(cuts), outputs) == tuple(map(len, words))
-
-
-class _Document(_Stored):
-    format: str
-    version: int = Field(ge=1)
-    problem: str
-    options: dict[str, Any]
-    link: Link
-    scale: float = Field(ge=1e-30, le=1e30)
-    influences: list[str]
-    notes: dict[str, Any]
-    booleans: list[str] = Field(max_length=MAX_OBSERVABLES)
-    numbers: list[str] = Field(max_length=MAX_OBSERVABLES)
-    symmetries: list[list[int]] = Field(max_length=MAX_SYMMETRIES)
-    inputs: list[int]
-    operators: list[str | _Operator] = Field([], max_length=1000)
-    phases: list[_Phase] = Field(min_length=1, max_length=1000)
-    features: list[_Feature] = Field(max_length=MAX_FEATURES)
-    checksum: str
 
 
 def save_model(model: Model, path: PathLike) -> None:
@@ -228,7 +147,7 @@ def parse_model(text: str, source: str) -> Model:
             f"version {VERSION}. Upgrade gpfeatures."
         )
     try:
-        model = _model(_Document.model_validate(raw))
+        model = _model(StoredDocument.model_validate(raw))
         _require(raw["checksum"] == _checksum(raw), "its checksum shows that it was edited")
     except ValidationError as error:
         first = error.errors()[0]
@@ -244,7 +163,7 @@ def _require(holds: bool, fault: str) -> None:
         raise ValueError(fault)
 
 
-def _model(stored: _Document) -> Model:
+def _model(stored: StoredDocument) -> Model:
     vocabulary = Vocabulary(
         booleans=tuple(stored.booleans),
         bits=tuple(range(len(stored.booleans))),
@@ -275,7 +194,7 @@ def _model(stored: _Document) -> Model:
         weights[rows, column], activity[rows, column] = feature.weights, feature.activity
     if stored.problem == TABLE:
         _require(
-            _Table.model_validate(stored.options).fits(vocabulary),
+            StoredTable.model_validate(stored.options).fits(vocabulary),
             "its columns do not give its observables",
         )
     return Model(
@@ -291,7 +210,7 @@ def _model(stored: _Document) -> Model:
     )
 
 
-def _operator(stored: str | _Operator) -> Operator:
+def _operator(stored: str | StoredOperator) -> Operator:
     if isinstance(stored, str):
         _require(
             stored in OPERATORS, f"it needs the operator {stored[:40]}, and does not define it"
@@ -303,7 +222,7 @@ def _operator(stored: str | _Operator) -> Operator:
     return defined(stored.name, takes, parse_tree(stored.name, stored.tree, known, OPERATORS))
 
 
-def _features(stored: _Document, operators: dict[str, Operator]) -> tuple[Feature, ...]:
+def _features(stored: StoredDocument, operators: dict[str, Operator]) -> tuple[Feature, ...]:
     for each in stored.features:  # at once, before the slower reading of them all
         _require(
             each.tree.count(" ") < MAX_NODES, f"{each.name} is past the limit of {MAX_NODES} nodes"

@@ -66,7 +66,7 @@ def _draw_boards(
     for feature in features:
         found = conjunction_literals(structure.expanded[feature.name])
         if found and all(names[i] in cells for i, _ in found) and len(drawn) < _DRAWN:
-            drawn.append((feature, [(names[i], negated) for i, negated in found]))
+            drawn.append((feature, [(names[i], negated) for i, negated in dict.fromkeys(found)]))
     if drawn:
         width, height = (
             np.ptp([getattr(c, axis) for c in cells.values()]) + 1 for axis in ("column", "row")
