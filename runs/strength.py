@@ -61,12 +61,11 @@ def speed() -> None:
         seconds = time.process_time() - began
         print(f"bgsage: {seconds:.0f} CPU s; {against_pubeval(20_000):+.3f} against pubeval")
     _backgammon("linearise", 0.47 * seconds)  # a last generation may overrun
-    _backgammon("guided", 0.6 * seconds)
 
 
 def readable() -> None:
     for features in (100, 300):
-        _backgammon(f"linearise:features={features}", 50)
+        _backgammon(f"linearise:features={features}", 35)
 
 
 def lost_lines(model: gpfeatures.Model) -> int:
@@ -108,13 +107,13 @@ def checkers() -> None:
         )
         low, score, high = ((1 + each) / 2 for each in (match.low, match.equity, match.high))
         print(f"depth {depth}: {score:.1%} [{low:.1%}, {high:.1%}] against textbook")
-    print(against_mcts(ours, depth=5, games=100))
+    print(against_mcts("shipped", depth=7, games=100))
 
 
 def gnubg() -> None:
     from .outside import against_gnubg
 
-    print(against_gnubg("shipped", games=10_000))
+    print(against_gnubg("shipped", games=4_000))
 
 
 PARTS = {part.__name__: part for part in (speed, readable, tictactoe, checkers, gnubg)}

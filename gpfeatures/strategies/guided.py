@@ -35,7 +35,6 @@ _DUEL_BATCHES = 4
 _CLEAR = 2.0  # standard errors that end a duel early
 _NET_PACE = 0.6  # of the linear model's step
 _SPREAD, _DECAY = 0.005, 1e-5  # of a net's weights: at first, and in each game at the full step
-_YOUTH = 500_000  # games, after which there is less noise to forget, and the decay fades
 _MOST_MOMENTUM = 4  # shards
 
 
@@ -211,10 +210,7 @@ class Linearise(Guided):
         # Averaging n shards keeps 1/n of their progress. Momentum wins the rest back.
         momentum = 1 - 1 / min(settings.shards, _MOST_MOMENTUM)
         pace = _NET_PACE * (1 - turn.progress / self.teacher_share)
-        age = max(1, turn.index * settings.shards * settings.shard_games / _YOUTH)
-        kept = 1 - _DECAY / age**2 * pace * min(
-            turn.games / settings.shards, settings.shard_games, 1_000
-        )
+        kept = 1 - _DECAY * pace * min(turn.games / settings.shards, settings.shard_games, 1_000)
         ahead = replace(
             teacher,
             weights=teacher.weights + momentum * (teacher.weights - before.weights),
