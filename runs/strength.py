@@ -107,7 +107,7 @@ def checkers() -> None:
         )
         low, score, high = ((1 + each) / 2 for each in (match.low, match.equity, match.high))
         print(f"depth {depth}: {score:.1%} [{low:.1%}, {high:.1%}] against textbook")
-    print(against_mcts("shipped", depth=7, games=100))
+    print(against_mcts("shipped", depth=6, games=100))
 
 
 def gnubg() -> None:

@@ -78,6 +78,7 @@ def test_formulas_keep_the_order_of_arithmetic():
 )
 def test_polynomial_models_score_as_plain_ones_and_export(problem, method):
     settings = {"operators": "polynomial", "features": 20, "children": 4, "tunings": 2}
+    settings |= {"accept": "best", "additions": 3}
     model = evolved(problem, method=method, games=600, height=2, **settings).model
     gpfeatures.save_model(model, "model.json")
     gpfeatures.export("model.json", out="exported.py")
