@@ -10,6 +10,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numba import njit, types
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,16 +26,42 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def inlined(function: Function) -> Function:
     """Compile a small step of a loop into its callers."""
-    return _inner(function, forceinline=True)
+    return part(function, forceinline=True, **_OPTIONS)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that only other compiled functions call."""
-    return _inner(function, forceinline=False)
+    return part(function, forceinline=False, **_OPTIONS)
 
 
-def _inner(function: Function, forceinline: bool) -> Function:
-    compiled: Any = njit(function, forceinline=forceinline, no_cpython_wrapper=True, **_OPTIONS)
+class _Part(JITCodeLibrary):  # type: ignore[misc]
+    """Code that runs only inside an `entry`, which optimises it and makes its machine code.
+
+    Left alone, numba does both at every level of calls, and takes twice as long to compile.
+    """
+
+    def _optimize_final_module(self) -> None:
+        self._shared_module = self._final_module.clone()
+        _set_linkage(self._shared_module, "linkonce_odr")
+        _set_linkage(self._final_module, "available_externally")  # which yields no machine code
+
+
+def _set_linkage(module: Any, linkage: str) -> None:
+    for function in module.functions:
+        if not function.is_declaration and function.linkage.name in ("external", "linkonce_odr"):
+            function.linkage = linkage
+
+
+class _PartCompiler(Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> Any:
+        self.state.library = _Part(self.state.targetctx.codegen(), "part")
+        return super().define_pipelines()
+
+
+def part(function: Function, **options: Any) -> Function:
+    """Compile a function that Python never calls, with numba's `options`."""
+    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    compiled: Any = njit(function, pipeline_class=_PartCompiler, **options)
     typed = compiled.get_call_template
     # Left alone, numba compiles a function anew for each constant that is passed to it.
     compiled.get_call_template = lambda args, kws: typed(tuple(map(types.unliteral, args)), kws)

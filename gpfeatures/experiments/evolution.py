@@ -18,7 +18,7 @@ from gpfeatures.parallel import Map
 from gpfeatures.problem.checker import compile_faults, quick_check
 from gpfeatures.strategies.strategy import Memory, Turn, seeded
 from gpfeatures.tasks.effects import effects_on_play
-from gpfeatures.tasks.matches import Contestant, play_match
+from gpfeatures.tasks.matches import RANDOM_PLAYER, Contestant, play_match
 from gpfeatures.tasks.task import Match, derive_seed
 
 Record = Mapping[str, Any]
@@ -57,19 +57,11 @@ class State:
         return all_stages and bool(self.log) and self.log[-1]["kind"] == "final"
 
 
-def warm_up(setup: Setup, map: Map = map) -> float:
+def warm_up(setup: Setup) -> float:
     """Check the problem and compile its loops. Returns a first guess at games a second."""
-    probe = setup.game.probes.moves
-    unused = not probe.signatures
     quick_check(setup.game)
-    # On a first start, a worker compiles the method's loops while this process does the game's.
-    elsewhere = map(_load_method, [setup]) if unused and probe.stats.cache_misses else []
-    model, opponent = setup.first_model(), setup.yardstick()
     with compile_faults(setup.game):
-        play_match(setup.game, Contestant("model", model), replace(opponent, depth=1), 2, 0)
-        setup.task.train(model, range(0), 0, 0.0)
-        list(elsewhere)
-        _load_method(setup)
+        model = load_loops(setup)
     games, began = 1, time.process_time()
     while setup.settings.legs[0].seconds and time.process_time() - began < 0.02:
         setup.task.train(model, range(games, 2 * games), 0, 0.0)
@@ -77,14 +69,12 @@ def warm_up(setup: Setup, map: Map = map) -> float:
     return games / max(time.process_time() - began, 0.02)
 
 
-def load_loops(setup: Setup) -> None:
+def load_loops(setup: Setup) -> Model:
     """Compile or load all that the method will call, so that its clock does not count that."""
-    setup.task.train(setup.first_model(), range(0), 0, 0.0)
-    _load_method(setup)
-
-
-def _load_method(setup: Setup) -> None:
+    model = setup.task.train(setup.first_model(), range(0), 0, 0.0)
+    play_match(setup.game, RANDOM_PLAYER, RANDOM_PLAYER, 2, 0)
     setup.method.build(setup.task, setup.settings, map).warm_up(setup.task.unplayed())
+    return model
 
 
 def sized(setup: Setup, rate: float) -> Setup:

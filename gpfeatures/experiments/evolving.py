@@ -79,7 +79,7 @@ def evolve(
         raise InputError(f"{problem} is a table, not a game. Use: gpfeatures fit {problem}")
     with workers_for(workers, hosts, map) as pool, reporting(progress) as reporter:
         setup = prepare({"problem": problem, **settings})
-        rate = warm_up(setup, pool)
+        rate = warm_up(setup)
         setup = sized(setup, rate)
         with folders.new_folder(out, f"{setup.game.name}-{setup.method.label}") as folder:
             folders.save_settings(folder, recorded(setup.settings))

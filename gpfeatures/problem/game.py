@@ -13,9 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numba import njit
 
-from gpfeatures.compiling import Array, Ints, inlined
+from gpfeatures.compiling import Array, Ints, inlined, part
 from gpfeatures.errors import InputError, ProblemError, unknown
 from gpfeatures.plugins import Plugin, blame, find_plugin
 from gpfeatures.problem.contract import Position, Problem
@@ -182,14 +181,8 @@ def _compiled_rules(problem: Problem, vocabulary: Vocabulary) -> dict[str, objec
 
 def _adopted(function: Callable[..., Any]) -> Any:
     """A problem's function, set to be inlined in our loops but still free to allocate."""
-    return njit(
-        getattr(function, "py_func", function),
-        locals=getattr(function, "locals", {}),
-        forceinline=True,
-        _nrt=True,
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-    )
+    plain, declared = getattr(function, "py_func", function), getattr(function, "locals", {})
+    return part(plain, locals=declared, forceinline=True, _nrt=True)
 
 
 def _by_number(values: list[Any]) -> Callable[[int, Position, Position], float]:
