@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpfeatures
-from gpfeatures.engine.buffers import learned, model_player, new_learner, workspace
+from gpfeatures.engine.buffers import learned, model_player, new_learner, new_table, workspace
 from gpfeatures.problem.game import load_game
 from gpfeatures.tasks.matches import RANDOM_PLAYER, Contestant, move_values, play_pairs
 from gpfeatures.tasks.players import find_player
@@ -41,18 +41,19 @@ def test_the_compiled_td_update_equals_a_plain_one(
     game, model = load_game(problem), replace(models[problem], link=link)
     step = 0.3 if normalised else 0.001
     player, learner = model_player(model), new_learner(model, step, td_lambda, normalised)
-    work = workspace(game, player)
-    game.loops("engine.learning").train(player, learner, player, player, work, seed, 0, 1, 0.0)
-    plies = next(i for i, position in enumerate(work.trace) if game.result(position) is not None)
+    work, table = workspace(game, player), new_table(game, [player], range(1), seed, [0])
+    game.loops("engine.learning").train(player, learner, player, player, work, table)
+    (trace,) = table.traces
+    plies = next(i for i, position in enumerate(trace) if game.result(position) is not None)
 
-    observed = game.observe(work.trace[:plies])
+    observed = game.observe(trace[:plies])
     weights, activity = model.weights.astype(float), model.activity + 1e-3
     rates = 1 / np.maximum(activity, np.sqrt(activity)) if normalised else np.ones_like(weights)
     if normalised:
         booleans = np.ones(weights.shape[1], bool)
         booleans[1 + len(game.vocabulary.booleans) : model.structure.first_feature] = False
         rates[:, booleans] = activity[:, booleans] ** -0.5
-    value = target = game.result(work.trace[plies])
+    value = target = game.result(trace[plies])
     for x, phase in zip(plain.columns(model, observed)[::-1], observed.phases[::-1], strict=True):
         target = -((1 - td_lambda) * value + td_lambda * target)
         error = target - plain.points(model, weights[phase] @ x, game.problem.max_points)

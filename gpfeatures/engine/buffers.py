@@ -1,6 +1,7 @@
 """The data that compiled loops work on, and its translation to and from a model."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,10 +14,21 @@ from gpfeatures.problem.game import SPARE_MOVES, Game
 
 RANDOM, MODEL = -2, -1  # kinds of player; a problem's baselines are numbered from 0
 MAX_DEPTH = 20
+FREE, RUNNING, OVER = range(3)  # the states of a seat at the table
+SEATS = 32
+_MOVES_FOR_EACH = 64  # rows that each seat, or each roll, adds to the room for gathered moves
 _PRIOR_POSITIONS = 500  # how many sampled positions a model's old activity counts for
 _FRAME = np.dtype(
     [(name, np.int64) for name in ("roll", "tried", "count")]
     + [(name, np.float64) for name in ("alpha", "beta", "best", "expected")]
+)
+
+_GAME = np.dtype(  # `first` and `count` place its moves among the gathered ones
+    [(name, np.int64) for name in ("state", "number", "ply", "identity", "roll", "first", "count")]
+    + [("points", np.float64)]  # of whoever moved first
+)
+_DEAL = np.dtype(
+    [(name, np.int64) for name in ("seed", "next", "end", "paired", "opening", "sides", "randomly")]
 )
 
 
@@ -51,8 +63,17 @@ class Work(NamedTuple):
     values: Floats  # the numeric observables and gates, by lane
     live: Ints
     unit_sums: Floats
-    trace: Array  # the positions of the last game
-    bypassed: Floats  # for each exploring move of that game, the best move's value; else NaN
+    ends: Ints  # of each roll's moves, among the gathered ones
+
+
+class Table(NamedTuple):
+    """Games that advance together, so that their moves fill the lanes. One has each seat."""
+
+    deal: Array  # one record, of what all games share
+    explore: Floats  # the chance of a random move; games take the entries in turn
+    games: Array
+    traces: Array  # the positions so far
+    bypassed: Floats  # for each exploring move, the best move's value; else NaN
     seeds: Ints  # the state of the dice, and of other choices
 
 
@@ -129,10 +150,10 @@ def _by_column(model: Model, table: Floats, share: Floats | float) -> Floats:
     return tied
 
 
-def workspace(game: Game, *players: Player) -> Work:
+def workspace(game: Game, *players: Player, seats: int = SEATS) -> Work:
     problem, row_bits = game.problem, game.vocabulary.row_bits
     width = max(row_bits, *(player.weights.shape[1] for player in players))
-    room = problem.max_moves + SPARE_MOVES
+    room = seats * min(problem.max_moves, _MOVES_FOR_EACH) + problem.max_moves + SPARE_MOVES
     slots = _aligned(width)
     return Work(
         moves=game.positions(max(player.depth for player in players), room),
@@ -144,9 +165,31 @@ def workspace(game: Game, *players: Player) -> Work:
         values=_floats(max(p.circuit.sizes[:, 3].max(initial=0) for p in players), LANES),
         live=np.zeros(width + WIDTH, np.uint32),
         unit_sums=_floats(LANES + 1, max(player.hidden.shape[2] for player in players)),
-        trace=game.positions(problem.max_plies + 1),
-        bypassed=np.zeros(problem.max_plies + 1),
-        seeds=np.zeros(2, np.uint64),
+        ends=np.zeros(len(problem.rolls) + 2, np.int64),
+    )
+
+
+def new_table(
+    game: Game,
+    players: Sequence[Player],
+    games: range,
+    seed: int,
+    explore: Sequence[float],
+    opening: int = 0,
+    paired: bool = False,
+    seats: int = SEATS,
+) -> Table:
+    """One player takes both sides, or two move first in turn. `paired` games share their dice."""
+    randomly = sum((player.kind == RANDOM) << side for side, player in enumerate(players))
+    deal = seed, games.start, games.stop, paired, opening, len(players), randomly
+    seats, plies = min(seats, len(games)), game.problem.max_plies + 1
+    return Table(
+        deal=np.array([deal], _DEAL),
+        explore=np.array(explore, float),
+        games=np.zeros(seats, _GAME),
+        traces=game.positions(seats, plies),
+        bypassed=np.empty((seats, plies)),
+        seeds=np.zeros((seats, 2), np.uint64),
     )
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpfeatures.compiling import Floats, Ints, entry
-from gpfeatures.engine.linear import adjust, estimate
+from gpfeatures.engine.linear import adjust
 from gpfeatures.errors import DivergenceError, InputError
 
 _DIVERGED = 1e3  # times the largest training value; no sound weight comes near
@@ -24,15 +24,18 @@ def lms(weights: ArrayLike, features: ArrayLike, targets: ArrayLike, step: float
     values = np.array(targets, np.float64, ndmin=1)
     if rows.shape != (*values.shape, *updated.shape) or rows.ndim != 2:
         raise InputError("Give one row of features for each target, and a weight for each column.")
-    _steps(updated, np.ones_like(updated), rows, values, float(step), np.zeros(0, np.uint32))
+    _steps(updated, np.ones_like(updated), rows.T, values, float(step), np.zeros(0, np.uint32))
     refuse_divergence(updated, step, max(1.0, np.abs(values).max(initial=0)))
     return updated
 
 
 @entry
 def _steps(
-    weights: Floats, rates: Floats, rows: Floats, targets: Floats, step: float, no_slots: Ints
+    weights: Floats, rates: Floats, numbers: Floats, targets: Floats, step: float, no_slots: Ints
 ) -> None:
-    for i in range(len(rows)):
-        error = targets[i] - estimate(no_slots, 0, 0, rows[i], weights, rates)[0]
-        adjust(no_slots, 0, 0, rows[i], weights, rates, step * error)
+    by = 0.0
+    for i in range(len(targets)):
+        score = adjust(no_slots, 0, numbers, weights, rates, max(i - 1, 0), by, i)[0]
+        by = step * (targets[i] - score)
+    if by:
+        adjust(no_slots, 0, numbers, weights, rates, len(targets) - 1, by, 0)

@@ -5,12 +5,23 @@ import numpy as np
 from gpfeatures.compiling import Floats, Ints, inlined, kernel
 from gpfeatures.features.arithmetic import LANE_BITS, LARGEST
 from gpfeatures.features.lanes import LANES, WIDTH
-from gpfeatures.features.vectors import differing, filled, load, store, total, where_equal
+from gpfeatures.features.vectors import (
+    add_times_bit,
+    differing,
+    filled,
+    load,
+    store,
+    total,
+    where_equal,
+)
 from gpfeatures.problem.bits import count_bits
 
 SET_BITS = np.array(  # for each byte, the places of its set bits, then padding
     [sorted(range(WIDTH), key=lambda bit: not byte >> bit & 1) for byte in range(256)], np.uint32
 )
+
+_HALF = LANES // 2  # slots at a time; more would not fit the registers
+_PER_BIT = (1 / LANE_BITS.view(np.int32)).astype(np.float32)  # undoes `add_times_bit`
 
 
 @inlined
@@ -35,41 +46,50 @@ def add_scores(
         mixed = differing(held, 0) & differing(held, lanes) & differing(weight, 0.0)
         store(live, varying, load(SET_BITS, mixed * WIDTH, WIDTH) + at)
         varying += count_bits(mixed)
-    lane_bits, sums = load(LANE_BITS, 0, LANES), filled(total(common), LANES)
-    for i in range(varying):
-        slot = live[np.uint64(i)]
-        sums = sums + where_equal(lane_bits & slots[slot], lane_bits, weights[slot])
-    store(scores, 0, load(scores, 0, LANES) + where_equal(lane_bits & lanes, lane_bits, sums))
+    bits = load(LANE_BITS, 0, LANES)
+    even = odd = filled(0.0, LANES)  # two sums, so that neither waits for the other
+    for i in range(1, varying, 2):
+        first, second = live[np.uint64(i - 1)], live[np.uint64(i)]
+        even = add_times_bit(even, weights[first], bits & slots[first])
+        odd = add_times_bit(odd, weights[second], bits & slots[second])
+    if varying & 1:
+        even = add_times_bit(even, weights[live[varying - 1]], bits & slots[live[varying - 1]])
+    sums = (even + odd) * load(_PER_BIT, 0, LANES) + total(common)
+    store(scores, 0, load(scores, 0, LANES) + where_equal(bits & lanes, bits, sums))
 
 
-@inlined
-def estimate(
-    slots: Ints, size: int, lane: int, numbers: Floats, weights: Floats, rates: Floats
-) -> tuple[float, float]:
-    """One lane's score, and how far `adjust` by one unit would move it."""
-    sums, reaches, bit = filled(0.0, LANES), filled(0.0, LANES), 1 << lane
-    for at in range(0, size, LANES):
-        held = load(slots, at, LANES) & bit
-        sums = sums + where_equal(held, bit, load(weights, at, LANES))
-        reaches = reaches + where_equal(held, bit, load(rates, at, LANES))
-    score, reach = total(sums), total(reaches)
-    for i in range(len(numbers)):
-        score += weights[size + i] * numbers[i]
-        reach += rates[size + i] * numbers[i] * numbers[i]
-    return score, reach
-
-
-@inlined
+@kernel
 def adjust(
-    slots: Ints, size: int, lane: int, numbers: Floats, weights: Floats, rates: Floats, by: float
-) -> None:
-    """The generaliser: w <- w + by * rate * x, where `by` is the step times the error."""
-    bit = 1 << lane
-    for at in range(0, size, LANES):
-        change = where_equal(load(slots, at, LANES) & bit, bit, load(rates, at, LANES) * by)
-        store(weights, at, load(weights, at, LANES) + change)
+    slots: Ints,
+    size: int,
+    numbers: Floats,
+    weights: Floats,
+    rates: Floats,
+    lane: int,
+    by: float,
+    next_lane: int,
+) -> tuple[float, float]:
+    """The generaliser: w <- w + by * rate * x for a lane, where `by` is the step times the error.
+
+    The same pass gives the next lane's score, and how far adjusting it by one would move that.
+    """
+    bit, next_bit = LANE_BITS[lane % LANES], LANE_BITS[next_lane % LANES]
+    scaled = by * _PER_BIT[lane % LANES]
+    sums = reaches = filled(0.0, _HALF)
+    for at in range(0, size, _HALF):
+        held, rate = load(slots, at, _HALF), load(rates, at, _HALF)
+        weight = add_times_bit(load(weights, at, _HALF), rate * scaled, held & bit)
+        store(weights, at, weight)
+        sums = add_times_bit(sums, weight, held & next_bit)
+        reaches = add_times_bit(reaches, rate, held & next_bit)
+    unit = float(_PER_BIT[next_lane % LANES])
+    score, reach = total(sums) * unit, total(reaches) * unit
     for i in range(len(numbers)):
-        weights[size + i] += by * rates[size + i] * numbers[i]
+        if by:  # or an overflowed number would spoil the weight
+            weights[size + i] += by * rates[size + i] * numbers[i, lane]
+        score += weights[size + i] * numbers[i, next_lane]
+        reach += rates[size + i] * numbers[i, next_lane] * numbers[i, next_lane]
+    return score, reach
 
 
 @inlined

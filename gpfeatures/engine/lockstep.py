@@ -1,27 +1,18 @@
-"""The steps of many games that advance together. Compiled once for each problem."""
+"""The parts of a round of training, for Python to call in turn. Compiled once for each problem."""
 
-from gpfeatures.compiling import Array, Floats, Ints, entry
-from gpfeatures.engine.buffers import Learner, Player, Work
+from gpfeatures.compiling import Array, Floats, entry
+from gpfeatures.engine.buffers import Learner, Player, Table, Work
 
 from ..problem import rules
-from .learning import learn_game
-from .playing import copy_position
-from .scoring import score_moves, worth
-from .search import legal_moves
+from .learning import learn_ended
+from .scoring import score_moves
+from .table import choose, gather_moves, new_games
 
 
 @entry
-def expand(work: Work, positions: Array, rolls: Ints, options: Array, ends: Ints) -> int:
-    """Write the moves of each position in turn, while there is room. Returns for how many."""
-    filled = 0
-    for i in range(len(positions)):
-        count = legal_moves(work, 0, positions[i], rolls[i])
-        if filled + count > len(options):
-            return i
-        for move in range(count):
-            copy_position(work.moves[0, move], options[filled + move])
-        ends[i] = filled = filled + count
-    return len(positions)
+def gather(table: Table, out: Array) -> int:
+    """Returns the number of moves, or -1 once all games have been played."""
+    return gather_moves(table, 0, out) if new_games(table) else -1
 
 
 @entry
@@ -34,10 +25,11 @@ def score_all(player: Player, work: Work, positions: Array, scores: Floats) -> N
 
 
 @entry
-def learn(
-    player: Player, learner: Learner, work: Work, plies: int, points: float, game: int
+def move_and_learn(
+    player: Player, learner: Learner, work: Work, table: Table, scores: Floats
 ) -> None:
-    """Learn from `work.trace`, where `work.bypassed` holds the other side's scores."""
-    for ply in range(plies):
-        work.bypassed[ply] = -worth(player, work.bypassed[ply])
-    learn_game(player, learner, work, plies, points, game)
+    for seat in range(len(table.games)):
+        first, count = table.games[seat].first, table.games[seat].count
+        if count:
+            choose(player, table, seat, work.moves[0, first:], scores[first : first + count])
+    learn_ended(player, learner, work, table)

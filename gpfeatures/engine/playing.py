@@ -4,102 +4,59 @@ import math
 
 import numpy as np
 
-from gpfeatures.compiling import Array, Floats, Ints, entry, inlined, kernel
-from gpfeatures.engine.buffers import RANDOM, Player, Work
-from gpfeatures.engine.chance import CHOICES, DICE, below, reseed
+from gpfeatures.compiling import Array, Floats, Ints, entry, kernel
+from gpfeatures.engine.buffers import MODEL, OVER, Player, Table, Work
 from gpfeatures.problem.contract import Position
 
-from ..problem import rules
 from .scoring import score_moves, worth
-from .search import best_move, legal_moves, search_moves
+from .search import search_moves
+from .table import choose, copy_position, gather_moves, new_games
 
-_PARTS = 1 << 20
-
-
-@inlined
-def copy_position(source: Position, target: Position) -> None:
-    for i in range(rules.SIZE):
-        target[i] = source[i]
-
-
-@inlined
-def new_game(work: Work, seed: int, dice: int, choices: int) -> None:
-    """The experiment generator: the starting position, and the luck of this game."""
-    reseed(work.seeds, DICE, seed, dice)
-    reseed(work.seeds, CHOICES, seed, choices)
-    for i in range(rules.SIZE):
-        work.trace[0, i] = rules.START[i]
-
-
-@inlined
-def throw(work: Work, ply: int) -> int:
-    if rules.ROLLS == 1:
-        return 0
-    table = rules.ROLL_TABLE if ply else rules.FIRST_ROLL_TABLE
-    return int(table[below(work.seeds, DICE, len(table))])
+_TIE = 1e-6  # the root's window stays this much open, so that equal moves get exact values
 
 
 @kernel
-def play_game(
-    first: Player, second: Player, work: Work, opening: int, explore: float
-) -> tuple[int, float, int]:
-    """The performance system: play out `work.trace`.
+def play_round(a: Player, b: Player, work: Work, table: Table) -> bool:
+    """The performance system: move every game on. Returns False once all have been played.
 
-    Returns the number of plies, the first player's points, and a hash of the game.
+    A game that ends keeps its seat until the next round, for the caller to read.
     """
-    identity = 0
-    for ply in range(rules.MAX_PLIES + 1):
-        position = work.trace[ply]
-        result = rules.result(position)
-        if not math.isnan(result):
-            return ply, -result if ply & 1 else result, identity
-        if ply == rules.MAX_PLIES:
-            break
-        roll = throw(work, ply)
-        count = legal_moves(work, 0, position, roll)
-        choice, work.bypassed[ply] = 0, math.nan
-        if ply < opening:
-            choice = below(work.seeds, DICE, count)
-        elif (second.kind if ply & 1 else first.kind) == RANDOM:
-            choice = below(work.seeds, CHOICES, count)
-        elif count > 1:
-            player = second if ply & 1 else first
-            choice, cost = best_move(player, work, position, work.moves[0, :count])
-            if explore and below(work.seeds, CHOICES, _PARTS) < explore * _PARTS:
-                choice = below(work.seeds, CHOICES, count)
-                work.bypassed[ply] = -(worth(player, cost) if player.depth == 1 else cost)
-        copy_position(work.moves[0, choice], work.trace[ply + 1])
-        identity = identity * 0x2545F4914F6CDD1D + choice * rules.ROLLS + roll + 1
-    return rules.MAX_PLIES, 0.0, identity  # untrained players can keep some games going for ever
+    running = new_games(table)
+    for side in range(table.deal[0].sides):
+        player = b if side else a
+        moves = work.moves[0, : gather_moves(table, side, work.moves[0])]
+        together = player.kind == MODEL and player.depth == 1
+        if together and len(moves):
+            score_moves(player, work, moves[0], moves)
+        for seat in range(len(table.games) if len(moves) else 0):
+            game = table.games[seat]
+            if not game.count:
+                continue
+            options, first = moves[game.first : game.first + game.count], game.first * together
+            costs = work.scores[int(player.depth > 1), first : first + game.count]
+            if player.depth > 1:
+                search_moves(player, work, options, costs, _TIE)
+            elif not together:
+                score_moves(player, work, table.traces[seat, game.ply], options)
+            choose(player, table, seat, options, costs)
+    return running
 
 
 @entry
 def play_games(
-    a: Player,
-    b: Player,
-    work: Work,
-    seed: int,
-    first_game: int,
-    opening: int,
-    explore: float,
-    points: Floats,
-    identities: Ints,
-    kept: Array,
+    a: Player, b: Player, work: Work, table: Table, points: Floats, identities: Ints, kept: Array
 ) -> int:
-    """Play games in pairs that share dice and opening, `a` first and then `b`.
-
-    Writes the points of `a`, and as many positions as fit in `kept`, whose number it returns.
-    """
-    count = 0
-    for i in range(len(points)):
-        game = first_game + i
-        new_game(work, seed, game >> 1, game)
-        first, second = (b, a) if game & 1 else (a, b)
-        plies, won, identities[i] = play_game(first, second, work, opening, explore)
-        points[i] = -won if game & 1 else won
-        for ply in range(min(plies, len(kept) - count)):
-            copy_position(work.trace[ply], kept[count])
-            count += 1
+    """Write the points of `a`, and as many positions as fit in `kept`, whose number it returns."""
+    count, first = 0, table.deal[0].next
+    while play_round(a, b, work, table):
+        for seat in range(len(table.games)):
+            game = table.games[seat]
+            if game.state == OVER:
+                points[game.number - first] = -game.points if game.number & 1 else game.points
+                identities[game.number - first] = game.identity
+                for ply in range(min(game.ply, len(kept) - count)):
+                    copy_position(table.traces[seat, ply], kept[count])
+                    count += 1
     return count
 
 

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from gpfeatures.compiling import Array, Floats, inlined, kernel
 from gpfeatures.engine.buffers import MODEL, Player, Work
 from gpfeatures.engine.hidden import add_hidden_scores
@@ -79,8 +81,11 @@ def _score_lanes(player: Player, work: Work, positions: Array, scores: Floats) -
 
 
 @kernel
-def score_moves(player: Player, work: Work, before: Position, positions: Array) -> float:
-    """Write each position's score for its side to move to `work.scores[0]`; return the lowest."""
+def score_moves(player: Player, work: Work, before: Position, positions: Array) -> None:
+    """Write each position's score for its side to move to `work.scores[0]`.
+
+    Only a baseline looks at `before`, so a model may be given the moves of many turns.
+    """
     scores = work.scores[0]
     if player.kind == MODEL:
         for first in range(0, len(positions), LANES):
@@ -88,10 +93,7 @@ def score_moves(player: Player, work: Work, before: Position, positions: Array) 
     else:
         for i in range(len(positions)):
             scores[i] = rules.baseline(player.kind, before, positions[i])
-    lowest = math.inf
     for i in range(len(positions)):
-        result = rules.result(positions[i])
+        result = rules.result(positions[np.uint64(i)])
         if not math.isnan(result):
-            scores[i] = result * DECIDED
-        lowest = min(lowest, scores[i])
-    return lowest
+            scores[np.uint64(i)] = result * DECIDED

@@ -3,28 +3,60 @@
 import math
 from typing import Any
 
-from gpfeatures.compiling import Array, Floats, inlined, kernel
+import numpy as np
+
+from gpfeatures.compiling import Array, Floats, Ints, inlined, kernel
 from gpfeatures.engine.buffers import Player, Work
 from gpfeatures.engine.chance import CHOICES, below
 from gpfeatures.errors import ProblemError
 from gpfeatures.problem.contract import Position
+from gpfeatures.problem.game import SPARE_MOVES
 
 from ..problem import rules
 from .scoring import score_moves, worth
 
 _HASTE = 1e-5  # a win is worth this much more for each ply that it comes sooner
-_TIE = 1e-6  # the root's window stays this much open, so that equal moves get exact values
 
 
 @kernel
-def legal_moves(work: Work, level: int, position: Position, roll: int) -> int:
-    count = rules.moves(position, roll, work.moves[level, : rules.MAX_MOVES])
+def legal_moves(position: Position, roll: int, out: Array) -> int:
+    count = rules.moves(position, roll, out[: rules.MAX_MOVES])
     if not 0 < count <= rules.MAX_MOVES:
         raise ProblemError(
             "moves() gave no move in an unfinished game, or more than max_moves. "
             "Run `gpfeatures check` with more --games to see the position."
         )
     return count
+
+
+@inlined
+def has_room(out: Array, filled: int) -> bool:
+    """Whether the moves of one more turn are sure to fit."""
+    return filled + rules.MAX_MOVES + SPARE_MOVES <= len(out)
+
+
+@inlined
+def lowest(costs: Floats) -> float:
+    least = np.float32(np.inf)
+    for i in range(len(costs)):
+        least = costs[i] if costs[i] < least else least
+    return float(least)
+
+
+@inlined
+def _last_ply(player: Player, work: Work, position: Position) -> float:
+    """The mean over rolls of the best move's worth. Many rolls' moves are scored together."""
+    out, ends, expected, first = work.moves[1], work.ends, 0.0, 0
+    for roll in range(rules.ROLLS):
+        start = ends[roll - first]
+        filled = ends[roll - first + 1] = start + legal_moves(position, roll, out[start:])
+        if roll == rules.ROLLS - 1 or not has_room(out, filled):
+            score_moves(player, work, position, out[:filled])
+            for i in range(roll - first + 1):
+                least = lowest(work.scores[0, ends[i] : ends[i + 1]])
+                expected -= rules.ODDS[first + i] * worth(player, least)
+            first = roll + 1
+    return expected
 
 
 @inlined
@@ -55,24 +87,24 @@ def negamax(player: Player, work: Work, position: Position, beta: float) -> floa
             depth -= 1
             value = _enter(work.frames[depth], after, depth, -frame.beta, -alpha)
             continue
+        here = position if depth == top else work.moves[depth + 1, work.frames[depth + 1].tried - 1]
+        if depth == 1:
+            value = _last_ply(player, work, here)
+            continue
         if frame.roll >= 0:
             frame.expected += rules.ODDS[frame.roll] * frame.best
         frame.roll += 1
         if frame.roll == rules.ROLLS:
             value = frame.expected
             continue
-        here = position if depth == top else work.moves[depth + 1, work.frames[depth + 1].tried - 1]
-        frame.count = legal_moves(work, depth, here, frame.roll)
+        frame.count = legal_moves(here, frame.roll, work.moves[depth])
         frame.tried, frame.best = 0, -math.inf
-        if depth == 1:  # the leaves are scored together
-            least = score_moves(player, work, here, work.moves[depth, : frame.count])
-            frame.tried, frame.best = frame.count, -worth(player, least)
     return value
 
 
 @inlined
-def search_moves(player: Player, work: Work, options: Array, costs: Floats, margin: float) -> float:
-    """Write what each move leaves the other side, and return the least.
+def search_moves(player: Player, work: Work, options: Array, costs: Floats, margin: float) -> None:
+    """Write what each move leaves the other side.
 
     A move that is worse than the best by more than `margin` gets only a bound.
     """
@@ -80,24 +112,18 @@ def search_moves(player: Player, work: Work, options: Array, costs: Floats, marg
     for i in range(len(options)):
         costs[i] = negamax(player, work, options[i], least + margin)
         least = min(least, costs[i])
-    return least
 
 
-@kernel
-def best_move(player: Player, work: Work, position: Position, options: Array) -> tuple[int, float]:
-    """The best move, with ties broken at random, and the score that it leaves the other side."""
-    costs = work.scores[0 if player.depth == 1 else 1]
-    if player.depth == 1:
-        least = score_moves(player, work, position, options)
-    else:
-        least = search_moves(player, work, options, costs, _TIE)
-    best = ties = 0
-    for i in range(len(options)):
+@inlined
+def cheapest(costs: Floats, seeds: Ints) -> int:
+    """The move that leaves the other side least, with ties broken at random."""
+    least, best, ties = np.float32(lowest(costs)), 0, 0
+    for i in range(len(costs)):
         best = i if costs[i] == least else best
         ties += costs[i] == least
     if ties > 1:
-        for _ in range(below(work.seeds, CHOICES, ties)):
+        for _ in range(below(seeds, CHOICES, ties)):
             best -= 1
             while costs[best] != least:
                 best -= 1
-    return best, least
+    return best

@@ -2,30 +2,30 @@
 
 import math
 
-from gpfeatures.compiling import Array, Floats, entry, inlined
-from gpfeatures.engine.buffers import Labels, Player, Work
+from gpfeatures.compiling import Array, Floats, Ints, entry, inlined
+from gpfeatures.engine.buffers import OVER, Labels, Player, Table, Work
 from gpfeatures.engine.chance import CHOICES, below
 from gpfeatures.features.lanes import LANES
 from gpfeatures.problem.contract import Position
 
 from ..problem import rules
 from .learning import training_value
-from .playing import copy_position, new_game, play_game, throw
+from .playing import play_round
 from .scoring import DECIDED, points_expected, score_moves, worth
-from .search import best_move, legal_moves, negamax
+from .search import cheapest, legal_moves, negamax
+from .table import copy_position, throw
 
 _RETURN_LAMBDA = 0.7
-_WILDNESS = (0.25, 1.0, 1.0, 4.0)  # times `explore`, so that weak play's positions are met too
 
 
 @inlined
-def _favourites(player: Player, work: Work, before: Position, out: Array) -> int:
+def _favourites(player: Player, work: Work, seeds: Ints, before: Position, out: Array) -> int:
     """Roll, and copy the best moves that do not end the game. The last is any other move."""
-    options = work.moves[0, : legal_moves(work, 0, before, throw(work, 1))]
+    options = work.moves[0, : legal_moves(before, throw(seeds, 1), work.moves[0])]
     score_moves(player, work, before, options)
     scores = work.scores[0]
     for count in range(len(out)):
-        best, start, greedy = -1, below(work.seeds, CHOICES, len(options)), count < len(out) - 1
+        best, start, greedy = -1, below(seeds, CHOICES, len(options)), count < len(out) - 1
         for step in range(len(options)):
             i = (start + step) % len(options)
             eligible = scores[i] < DECIDED and math.isnan(rules.result(options[i]))
@@ -39,68 +39,68 @@ def _favourites(player: Player, work: Work, before: Position, out: Array) -> int
 
 
 @inlined
-def _answer(player: Player, work: Work, siblings: Array) -> int:
+def _answer(player: Player, work: Work, seeds: Ints, siblings: Array) -> int:
     """Turn siblings into cousins by the best reply to each, with one roll for all.
 
     Returns how many are left, as a reply that ends the game leaves nothing to learn.
     """
-    roll, count = throw(work, 1), 0
+    roll, count = throw(seeds, 1), 0
     for sibling in siblings:
-        options = work.moves[0, : legal_moves(work, 0, sibling, roll)]
-        copy_position(options[best_move(player, work, sibling, options)[0]], siblings[count])
+        options = work.moves[0, : legal_moves(sibling, roll, work.moves[0])]
+        score_moves(player, work, sibling, options)
+        copy_position(options[cheapest(work.scores[0, : len(options)], seeds)], siblings[count])
         count += math.isnan(rules.result(siblings[count]))
     return count
 
 
 @inlined
-def _returns(teacher: Player, work: Work, plies: int, points: float) -> None:
-    """Write the λ-return of each position of the last game over `work.bypassed`."""
-    value = target = -points if plies & 1 else points
-    for end in range(plies, 0, -LANES):
+def _returns(teacher: Player, work: Work, trace: Array, points: float, bypassed: Floats) -> None:
+    """Write the λ-return of each position of a game over `bypassed`."""
+    value = target = -points if len(trace) & 1 else points
+    for end in range(len(trace), 0, -LANES):
         first = max(0, end - LANES)
-        score_moves(teacher, work, work.trace[0], work.trace[first:end])
+        score_moves(teacher, work, trace[0], trace[first:end])
         for ply in range(end - 1, first - 1, -1):
-            target = training_value(_RETURN_LAMBDA, value, target, work.bypassed[ply])
-            work.bypassed[ply] = target
+            target = bypassed[ply] = training_value(_RETURN_LAMBDA, value, target, bypassed[ply])
             value = points_expected(teacher, work.scores[0, ply - first])
+
+
+@inlined
+def _value(teacher: Player, work: Work, group: Array, values: Floats) -> None:
+    if teacher.depth == 1:
+        score_moves(teacher, work, group[0], group)
+    for i in range(len(group)):
+        if teacher.depth == 1:
+            values[i] = worth(teacher, work.scores[0, i])
+        else:
+            values[i] = negamax(teacher, work, group[i], math.inf)
 
 
 @entry
 def label_games(
-    player: Player,
-    teacher: Player,
-    work: Work,
-    seed: int,
-    first_game: int,
-    explore: float,
-    cousins: bool,
-    labels: Labels,
+    player: Player, teacher: Player, work: Work, table: Table, cousins: bool, labels: Labels
 ) -> None:
     """Let the player play, and the teacher value a few positions of each game."""
-    for game in range(len(labels.groups)):
-        new_game(work, seed, first_game + game, first_game + game)
-        wildness = explore * _WILDNESS[(first_game + game) % len(_WILDNESS)]
-        plies, points, _ = play_game(player, player, work, 0, wildness)
-        for turn in range(labels.groups.shape[1]):
-            before, group = work.trace[below(work.seeds, CHOICES, plies)], labels.groups[game, turn]
-            count = _favourites(player, work, before, group)
-            if count > 1 and cousins and turn & 1:
-                count = _answer(player, work, group[:count])
-            if count < 2:
+    first = table.deal[0].next
+    while play_round(player, player, work, table):
+        for seat in range(len(table.games)):
+            game, seeds = table.games[seat], table.seeds[seat]
+            if game.state != OVER:
                 continue
-            labels.counts[game, turn], values = count, labels.values[game, turn]
-            if teacher.depth == 1:
-                score_moves(teacher, work, before, group[:count])
-            for i in range(count):
-                if teacher.depth == 1:
-                    values[i] = worth(teacher, work.scores[0, i])
-                else:
-                    values[i] = negamax(teacher, work, group[i], math.inf)
-        _returns(teacher, work, plies, points)
-        for i in range(labels.visited.shape[1]):
-            ply = below(work.seeds, CHOICES, plies)
-            copy_position(work.trace[ply], labels.visited[game, i])
-            labels.returns[game, i] = work.bypassed[ply]
+            row, trace = game.number - first, table.traces[seat, : game.ply]
+            for turn in range(labels.groups.shape[1]):
+                before, group = trace[below(seeds, CHOICES, game.ply)], labels.groups[row, turn]
+                count = _favourites(player, work, seeds, before, group)
+                if count > 1 and cousins and turn & 1:
+                    count = _answer(player, work, seeds, group[:count])
+                if count > 1:
+                    labels.counts[row, turn] = count
+                    _value(teacher, work, group[:count], labels.values[row, turn])
+            _returns(teacher, work, trace, game.points, table.bypassed[seat])
+            for i in range(labels.visited.shape[1]):
+                ply = below(seeds, CHOICES, game.ply)
+                copy_position(trace[ply], labels.visited[row, i])
+                labels.returns[row, i] = table.bypassed[seat, ply]
 
 
 @entry

@@ -66,22 +66,26 @@ def transpose(slots: Ints, row: int) -> None:
                 store(slots, at + i * row, rows[i])
 
 
+@inlined
+def _operands(operands: Ints, slot: int, slots: Ints) -> tuple[int, int]:
+    return slots[operands.flat[2 * slot]], slots[operands.flat[2 * slot + 1]]
+
+
 @kernel
 def run_gates(circuit: Circuit, phase: int, slots: Ints, values: Floats) -> None:
     """Fill the gates' slots and rows of values from those of the observables."""
     operands = circuit.operands[phase]
     for i in range(circuit.sizes[phase, 0]):
         run = circuit.runs[phase, i]
-        slot, end, left_mask, right_mask, output_mask = run[1], run[2], run[3], run[4], run[5]
+        left_mask, right_mask, output_mask = run[3], run[4], run[5]
         if run[0] == AND:
-            while slot < end:
-                left, right = slots[operands[slot, 0]], slots[operands[slot, 1]]
-                slots[slot] = ((left ^ left_mask) & (right ^ right_mask)) ^ output_mask
-                slot += np.uint32(1)
+            for slot in range(run[1], run[2]):
+                left, right = _operands(operands, slot, slots)
+                slots[np.uint64(slot)] = ((left ^ left_mask) & (right ^ right_mask)) ^ output_mask
         elif run[0] == XOR:
-            while slot < end:
-                slots[slot] = slots[operands[slot, 0]] ^ slots[operands[slot, 1]] ^ output_mask
-                slot += np.uint32(1)
+            for slot in range(run[1], run[2]):
+                left, right = _operands(operands, slot, slots)
+                slots[np.uint64(slot)] = left ^ right ^ output_mask
         else:
             run_numeric(run, slots, values)
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic as _intrinsic
 from numba.extending import lower_builtin, models, register_model, type_callable
 
@@ -118,6 +119,22 @@ def where_equal(typing_context: Any, left: Any, right: Any, values: Any) -> Any:
         return builder.select(equal, chosen, chosen.type(None))
 
     return vector(left, right, values), emit
+
+
+@intrinsic
+def add_times_bit(typing_context: Any, sums: Any, values: Any, bits: Any) -> Any:
+    """`sums` plus `values` times `bits`, which have at most one bit set and count as signed.
+
+    It is quicker than a mask. The product is exact, so a processor may fuse it with the sum or not.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind, name = args[0].type, f"llvm.fmuladd.v{sums.width}f32"
+        fused = get_or_insert_function(builder.module, ir.FunctionType(kind, [kind] * 3), name)
+        factors = _spread(context, builder, args[1], values, sums)
+        return builder.call(fused, [factors, builder.sitofp(args[2], kind), args[0]])
+
+    return sums(sums, values, bits), emit
 
 
 @intrinsic

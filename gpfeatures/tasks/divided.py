@@ -7,23 +7,18 @@ games itself, as each update needs the one before it.
 
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import NamedTuple
 
 import numpy as np
 
-from gpfeatures.compiling import Array, Floats, Ints
-from gpfeatures.engine.buffers import RANDOM, Learner, Player, fixed_player, model_player, workspace
+from gpfeatures.compiling import Array, Floats
+from gpfeatures.engine.buffers import Learner, Player, model_player, new_table, workspace
 from gpfeatures.features.trees import Feature
 from gpfeatures.model.model import Model, Structure
 from gpfeatures.parallel import Map
 from gpfeatures.problem.game import Game
 from gpfeatures.tasks.task import shares
 
-
-class _Ply(NamedTuple):
-    games: Ints  # those that were still going
-    positions: Array
-    bypassed: Floats  # the score of the best move, where another was explored
+_MOST_SEATS = 1_000
 
 
 @lru_cache(maxsize=1)
@@ -78,40 +73,10 @@ def train_divided(
     explore: float,
     map: Map,
 ) -> None:
-    """Play `games` with the divided `players`, then update the weights of `whole`."""
-    loops, work, rng = (
-        game.loops("engine.lockstep"),
-        workspace(game, whole),
-        np.random.default_rng(seed),
-    )
-    going, positions = np.arange(games), game.positions(games) + game.problem.start
-    points, history = np.zeros(games), []
-    for ply in range(game.problem.max_plies):
-        options, ends = _options(game, positions, rng.choice(game.roll_table(ply), len(going)))
-        scores = summed_scores(game, players, options, map)
-        owner = np.repeat(np.arange(len(going)), np.diff(ends, prepend=0))
-        explored = rng.random(len(going)) < explore
-        starts = np.concatenate([[0], ends[:-1]])
-        best = np.where(explored, np.minimum.reduceat(scores, starts), np.nan)
-        history.append(_Ply(going, positions, best))
-        order = np.lexsort((rng.random(len(scores)), scores * ~explored[owner], owner))
-        positions = options[order[starts]]
-        results = np.empty(len(going))
-        game.probes.results(positions, results)
-        points[going] = np.nan_to_num(results) * (1 if ply % 2 else -1)
-        going, positions = going[np.isnan(results)], positions[np.isnan(results)]
-        if not len(going):
-            break
-    numbers, trace, bypassed = (np.concatenate(each) for each in zip(*history, strict=True))
-    by_game = np.split(np.argsort(numbers, kind="stable"), np.cumsum(np.bincount(numbers))[:-1])
-    for number, rows in enumerate(by_game):
-        work.trace[: len(rows)], work.bypassed[: len(rows)] = trace[rows], bypassed[rows]
-        loops.learn(whole, learner, work, len(rows), points[number], number)
-
-
-def _options(game: Game, positions: Array, rolls: Ints) -> tuple[Array, Ints]:
-    loops, work = game.loops("engine.lockstep"), workspace(game, fixed_player(RANDOM))
-    ends, room = np.zeros(len(positions), np.int64), 32 * len(positions)
-    while loops.expand(work, positions, rolls, options := game.positions(room), ends) < len(ends):
-        room *= 2
-    return options[: ends[-1]], ends
+    """Play `games` with the divided `players`, and update the weights of `whole`."""
+    loops, seats = game.loops("engine.lockstep"), min(games, _MOST_SEATS)
+    work = workspace(game, whole, seats=seats)
+    table = new_table(game, [whole], range(games), seed, [explore], seats=seats)
+    while (count := loops.gather(table, work.moves[0])) >= 0:
+        scores = summed_scores(game, players, work.moves[0, :count], map)
+        loops.move_and_learn(whole, learner, work, table, scores)

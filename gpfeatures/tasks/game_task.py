@@ -14,6 +14,7 @@ from gpfeatures.engine.buffers import (
     learned,
     model_player,
     new_learner,
+    new_table,
     workspace,
 )
 from gpfeatures.engine.least_squares import refuse_divergence
@@ -104,9 +105,8 @@ class GameTask:
             b = self.partner.player()
             a = b if self.learning.experience == "teacher" else player
         work = workspace(self.game, player, b)
-        self.game.loops("engine.learning").train(
-            player, learner, a, b, work, seed, games.start, len(games), self.explore
-        )
+        table = new_table(self.game, [a] if a is b else [a, b], games, seed, [self.explore])
+        self.game.loops("engine.learning").train(player, learner, a, b, work, table)
         return self._learned(model, player, learner)
 
     def train_divided(

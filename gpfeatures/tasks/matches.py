@@ -7,7 +7,14 @@ from functools import partial
 import numpy as np
 
 from gpfeatures.compiling import Array, Floats
-from gpfeatures.engine.buffers import RANDOM, Player, fixed_player, model_player, workspace
+from gpfeatures.engine.buffers import (
+    RANDOM,
+    Player,
+    fixed_player,
+    model_player,
+    new_table,
+    workspace,
+)
 from gpfeatures.model.model import Model
 from gpfeatures.parallel import Map
 from gpfeatures.problem.contract import Position
@@ -48,20 +55,12 @@ def play_pairs(
     keep: int = 0,
 ) -> tuple[Duel, Array]:
     """Play the numbered pairs of games of a match. Also returns up to `keep` of their positions."""
-    first, second = a.player(), b.player()
-    points, identities = np.zeros(2 * len(pairs), np.float32), np.zeros(2 * len(pairs), np.int64)
-    kept = game.positions(keep)
+    players, games = (a.player(), b.player()), range(2 * pairs.start, 2 * pairs.stop)
+    points, identities = np.zeros(len(games), np.float32), np.zeros(len(games), np.int64)
+    opening, kept = game.opening if opening is None else opening, game.positions(keep)
+    table = new_table(game, players, games, seed, [explore], opening, paired=True)
     count = game.loops("engine.playing").play_games(
-        first,
-        second,
-        workspace(game, first, second),
-        seed,
-        2 * pairs.start,
-        game.opening if opening is None else opening,
-        float(explore),
-        points,
-        identities,
-        kept,
+        *players, workspace(game, *players), table, points, identities, kept
     )
     return Duel(points, identities[::2] * 0x9E3779B1 + identities[1::2]), kept[:count]
 
@@ -75,7 +74,7 @@ def play_match(
     map: Map = map,
     on_progress: Callable[[float], None] | None = None,
 ) -> Match:
-    """Each pair's luck depends on its number alone, so the cut into shards changes nothing."""
+    """The cut into shards depends on the games and the depths alone, so workers change nothing."""
     pairs, parts = games // 2, []
     shards = 8 if a.depth == b.depth == 1 else 64
     cuts = shares(pairs, max(pairs // _SHARD_PAIRS, min(shards, 1 + pairs * shards // 500)))

@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from gpfeatures.compiling import Array
-from gpfeatures.engine.buffers import Labels, model_player, workspace
+from gpfeatures.engine.buffers import Labels, model_player, new_table, workspace
 from gpfeatures.engine.contrasts import MEMBERS
 from gpfeatures.model.model import Model
 from gpfeatures.problem.game import Game
 from gpfeatures.tasks.lessons import Lessons
 
 _VISITED = 8  # positions of each game that get a λ-return
+_WILDNESS = np.array([0.25, 1, 1, 4])  # times `explore`, so that weak play's positions are met too
 _ALIKE = 0.1  # points
 _SCORES = np.linspace(-12, 12, 2401)  # where the link is tabulated
 
@@ -44,8 +45,10 @@ def teach(
         visited=game.positions(len(games), _VISITED),
         returns=np.zeros((len(games), _VISITED)),
     )
-    work = workspace(game, player, master)
-    loops.label_games(player, master, work, seed, games.start, explore, teacher.cousins, labels)
+    table = new_table(game, [player], games, seed, list(explore * _WILDNESS))
+    loops.label_games(
+        player, master, workspace(game, player, master), table, teacher.cousins, labels
+    )
 
     # Labels are points, and the model is linear in scores: go back through its link.
     scores, points = _SCORES * model.scale, np.empty(len(_SCORES))
