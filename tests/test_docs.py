@@ -1,5 +1,6 @@
 import ast
 import re
+from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
@@ -46,17 +47,30 @@ def test_links_lead_somewhere(page):
         assert (page.parent / target).exists(), target
 
 
+def imported(path):
+    """Every module or name that a file imports, in full."""
+    package = ".".join(path.relative_to(ROOT).parts[:-1])
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (each.name for each in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{each.name}" for each in node.names)
+
+
 def test_imports_point_down_and_never_at_a_game():
-    layers = re.findall(
-        r"^\| `(\w+)`", (ROOT / "docs/concepts.md").read_text().split("## Layers")[1], re.MULTILINE
-    )
-    for rank, layer in enumerate(layers):
-        for path in (ROOT / "gpfeatures" / layer).rglob("*.py"):
-            modules = [
-                n.module or ""
-                for n in ast.walk(ast.parse(path.read_text()))
-                if isinstance(n, ast.ImportFrom)
-            ]
-            used = {module.split(".")[1] for module in modules if module.startswith("gpfeatures.")}
-            assert not used & {*layers[:rank], "problems"}, path
-    assert len(layers) == 9
+    table = (ROOT / "docs/concepts.md").read_text().split("## Layers")[1]
+    layers = re.findall(r"^\| `(\w+)`", table, re.MULTILINE)
+    core = ROOT / "gpfeatures"
+    assert set(layers) == {path.parent.name for path in core.glob("*/__init__.py")}
+    ranks = {name: rank for rank, name in enumerate(layers)}
+    ranks |= dict.fromkeys(["__init__", "__main__", "api", "table_api"], 0)
+    ranks |= dict.fromkeys(["compiling", "errors", "files", "options", "plugins"], len(layers))
+    homes = {
+        path: path.relative_to(core).parts[0].removesuffix(".py") for path in core.rglob("*.py")
+    }
+    homes |= dict.fromkeys((ROOT / "problems").rglob("*.py"), "problem")
+    for path, home in homes.items():
+        for name in imported(path):
+            if name.startswith("gpfeatures."):
+                assert ranks.get(name.split(".")[1], -1) >= ranks[home], f"{path} imports {name}"

@@ -1,7 +1,7 @@
 """`export`: a model as a file that needs only numpy, or as SymPy or LaTeX formulas."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import numpy as np
 from gpfeatures.errors import unknown
 from gpfeatures.features.circuit import batched
 from gpfeatures.features.operators import EXP_BOUND, NEGATIONS, Operator
-from gpfeatures.features.trees import Tree, fold
+from gpfeatures.features.trees import Feature, fold_features
 from gpfeatures.files import PathLike, write_new
 from gpfeatures.model.model import TABLE, Model
 from gpfeatures.model.storage import load_model, shortest
@@ -128,7 +128,11 @@ def export(
     return Exported(format, text, None if out is None else str(out))
 
 
-def _spelt(tree: Tree, forms: dict[str, str], observable: Callable[[int], str]) -> str:
+def _spelt(
+    features: Iterable[Feature],
+    forms: dict[str, str],
+    observable: Callable[[int], str] = "x[{}]".format,
+) -> list[str]:
     def applied(operator: Operator, *operands: str) -> str:
         if operator.body:
             name = _typed(operator.name) if forms is _LATEX else f"op_{operator.name}"
@@ -137,7 +141,7 @@ def _spelt(tree: Tree, forms: dict[str, str], observable: Callable[[int], str]) 
             return forms["NOT"].format(forms[NEGATIONS[operator.name]].format(*operands))
         return forms[operator.name].format(*operands)
 
-    return fold(tree, lambda name: observable(int(name[1:])), applied, "({!r})".format)
+    return fold_features(features, lambda name: observable(int(name[1:])), applied, "({!r})".format)
 
 
 def _typed(name: str) -> str:
@@ -148,7 +152,7 @@ def _typed(name: str) -> str:
 def _definitions(model: Model, forms: dict[str, str]) -> str:
     """The user's own operators."""
     return "".join(
-        f"op_{each.name} = lambda *x: {_spelt(each.body, forms, 'x[{}]'.format)}\n"
+        f"op_{each.name} = lambda *x: {_spelt([Feature('', each.body)], forms)[0]}\n"
         for each in model.structure.all_operators
         if each.body
     )
@@ -156,14 +160,14 @@ def _definitions(model: Model, forms: dict[str, str]) -> str:
 
 def _listed(model: Model, forms: dict[str, str], prefix: str) -> str:
     return "".join(
-        f"    ({phase}, {weights}, {prefix}{_spelt(tree, forms, 'x[{}]'.format)}),\n"
-        for phase, weights, tree in _features(model)
+        f"    ({phase}, {weights}, {prefix}{text}),\n"
+        for phase, weights, text in _features(model, _spelt(model.features, forms))
     )
 
 
-def _features(model: Model) -> Iterator[tuple[int | None, list[float], Tree]]:
+def _features(model: Model, texts: list[str]) -> Iterator[tuple[int | None, list[float], str]]:
     weights = shortest(model.weights[:, model.structure.first_feature :].T)
-    return zip((feature.phase for feature in model.features), weights, model.trees, strict=True)
+    return zip((feature.phase for feature in model.features), weights, texts, strict=True)
 
 
 def _constants(model: Model) -> str:
@@ -224,11 +228,11 @@ def _sympy(model: Model) -> str:
 
 def _latex(model: Model) -> str:
     vocabulary = model.structure.vocabulary
-    names = list(map(_typed, vocabulary.names))
+    texts = _spelt(model.features, _LATEX, lambda i: _typed(vocabulary.names[i]))
     return "% The evolved features. The other exports also have the inputs' weights.\n" + "".join(
         rf"\noindent {_typed(name)}: ${weights[i] * model.unit:+.3g} \cdot "
-        rf"[{_spelt(tree, _LATEX, names.__getitem__)}]$\par" + "\n"
-        for phase, weights, tree in _features(model)
+        rf"[{text}]$\par" + "\n"
+        for phase, weights, text in _features(model, texts)
         for i, name in enumerate(vocabulary.phases)
         if phase in (i, None)
     )

@@ -34,7 +34,7 @@ BUDGETS = ("games", "seconds", "generations", "plan")
 SIZES = ("base_games", "child_games", "duel_games", "confirm_games", "curve_games", "test_games")
 Seconds = Annotated[float, Field(gt=0, le=1e8)]
 _FORM = ("inputs", "link", "scale", "symmetry", "spread")  # a starting model brings its own
-_FEWEST_GENERATIONS = 8
+_FEWEST_GENERATIONS, _FEWEST_TUNED = 8, 2  # that a small budget must pay for; the latter, features
 
 
 class Leg(Options):
@@ -131,8 +131,12 @@ class Settings(Growth, Learning):
         sizes = {"curve_games": max(100, measured / 100), "test_games": max(1_000, measured / 10)}
         if not self.generations:
             sizes["base_games"] = max(2, games / STAGES)
-            share = games / _FEWEST_GENERATIONS / generation_games(self)
-            share /= self.tunings if self.method.lower() == "tune" else 1
+            fewest = (
+                _FEWEST_TUNED * self.tunings
+                if self.method.lower() == "tune"
+                else _FEWEST_GENERATIONS
+            )
+            share = games / fewest / generation_games(self)
             for name in ("child_games", "duel_games", "confirm_games"):
                 sizes[name] = max(2, getattr(self, name) * share)
         smaller = {

@@ -29,17 +29,21 @@ def parse_tree(
     if name in known:
         raise ValueError(f"two features are named {name}")
     nodes = []
-    stack: list[Known] = []
+    stack: list[tuple[type, int, int]] = []
     for word in reversed(text.split()):
-        if word in known:
-            stack.append(known[word])
-            nodes.append(leaf(word, known[word].kind))
+        if operand := known.get(word):
+            stack.append(operand)
+            nodes.append(leaf(word, operand.kind))
         elif operator := operators.get(word):
-            operands = [stack.pop() for _ in operator.takes if stack]
-            kinds, sizes, heights = zip(*operands, strict=True) if operands else ((), (), ())
-            if kinds != operator.takes:
-                raise ValueError(f"{word} in {name} has wrong operands")
-            stack.append(Known(operator.gives, sum(sizes) + 1, max(heights) + 1))
+            size, height = 1, 0
+            for wanted in operator.takes:
+                if not stack or stack[-1][0] is not wanted:
+                    raise ValueError(f"{word} in {name} has wrong operands")
+                _, own_size, own_height = stack.pop()
+                size += own_size
+                if own_height > height:
+                    height = own_height
+            stack.append((operator.gives, size, height + 1))
             nodes.append(operator.node)
         elif _NUMBER.fullmatch(word) and abs(float(word)) < 3e38:
             stack.append(Known(float))
@@ -50,7 +54,7 @@ def parse_tree(
             raise ValueError(f"{name} uses {word[:40]!r}: no operator or observable")
     if len(stack) != 1:
         raise ValueError(f"{name} is not one whole tree")
-    known[name] = _, size, height = stack[0]
+    known[name] = _, size, height = Known(*stack[0])
     if size > MAX_NODES or height > MAX_HEIGHT:
         raise ValueError(
             f"{name} expands past the limit of {MAX_NODES} nodes or {MAX_HEIGHT} levels"

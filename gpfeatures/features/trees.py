@@ -16,6 +16,7 @@ Value = TypeVar("Value")
 Tree: TypeAlias = gp.PrimitiveTree
 MAX_NODES = 255  # of a feature, with the features that it uses written out
 MAX_HEIGHT = 64  # likewise; `gp.compile` cannot nest much deeper
+MAX_STORED_NODES = 1_000_000  # of all a model's features together, not written out
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +63,25 @@ def fold(
         else:
             stack.append((at_leaf if isinstance(node.value, str) else at_constant)(node.value))
     return stack[0]
+
+
+def fold_features(
+    features: Iterable[Feature],
+    at_observable: Callable[[str], Value],
+    at_operator: Callable[..., Value],
+    at_constant: Callable[[float], Value],
+) -> list[Value]:
+    """Fold each feature as if written out, but only once however many others use it."""
+    done: dict[str, Value] = {}
+
+    def at_leaf(name: str) -> Value:
+        if name not in done:
+            done[name] = at_observable(name)
+        return done[name]
+
+    return [
+        done.setdefault(f.name, fold(f.tree, at_leaf, at_operator, at_constant)) for f in features
+    ]
 
 
 def substitute(tree: Sequence[Any], subtrees: Mapping[str, Sequence[Any]]) -> Tree:

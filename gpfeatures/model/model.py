@@ -12,7 +12,7 @@ from gpfeatures.compiling import Array, Floats, Ints
 from gpfeatures.errors import InputError
 from gpfeatures.features.arithmetic import LARGEST
 from gpfeatures.features.circuit import Taps, batched, compile_circuit, slot_values, summed_slots
-from gpfeatures.features.formulas import formula
+from gpfeatures.features.formulas import formulas
 from gpfeatures.features.lanes import Batches, Circuit
 from gpfeatures.features.operators import BOOLEAN, Operator, operator_of
 from gpfeatures.features.trees import (
@@ -131,8 +131,7 @@ class Model:
 
     @property
     def formulas(self) -> list[str]:
-        names = self.structure.vocabulary.names
-        return [formula(tree, names) for tree in self.structure.expanded.values()]
+        return formulas(self.features, self.structure.vocabulary.names)
 
     @property
     def unit(self) -> float:
@@ -212,7 +211,8 @@ class Model:
     @property
     def overflows(self) -> list[str]:
         """The same in words, for a log."""
-        return [f"{self.formulas[i]} overflowed, or was not a number" for i in self.overflowed]
+        texts = self.formulas if self.overflowed else []
+        return [f"{texts[i]} overflowed, or was not a number" for i in self.overflowed]
 
     def feature_values(self, holds: Array, numbers: Array | None = None) -> Array:
         """Each feature's own tree, for rows of observables: a column a feature."""

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from gpfeatures.errors import InputError
 from gpfeatures.features.custom import defined
 from gpfeatures.features.operators import BOOLEAN, OPERATORS, Operator
 from gpfeatures.features.parsing import Known, parse_tree, tree_text
-from gpfeatures.features.trees import MAX_NODES, Feature
+from gpfeatures.features.trees import MAX_STORED_NODES, Feature
 from gpfeatures.files import PathLike, read_text, write_whole
 from gpfeatures.model.model import MAX_FEATURES, TABLE, Model, Structure
 from gpfeatures.model.schema import StoredDocument, StoredOperator, StoredTable
@@ -32,8 +33,13 @@ def save_model(model: Model, path: PathLike) -> None:
 
 def load_model(path: PathLike) -> Model:
     """Read a model file, or the one in a run folder."""
+    return parse_model(*read_model(path))
+
+
+def read_model(path: PathLike) -> tuple[str, str]:
+    """The file's text and its name."""
     file = Path(path) / "model.json" if Path(path).is_dir() else Path(path)
-    return parse_model(read_text(file, "model", MAX_BYTES), str(file))
+    return read_text(file, "model", MAX_BYTES), str(file)
 
 
 def fit_to_game(model: Model, game: Game) -> Model:
@@ -52,15 +58,20 @@ def fit_to_game(model: Model, game: Game) -> Model:
         )
     if (stored.bits, stored.numbers) == (wanted.bits, wanted.numbers):
         return model
-    gained = range(len(stored.names), len(wanted.names))
-    images = tuple((*image, *gained) for image in stored.images)
-    place = [model.structure.first_feature] * len(gained)
+    place = [model.structure.first_feature] * (len(wanted.names) - len(stored.names))
     return replace(
         model,
-        structure=replace(model.structure, vocabulary=replace(wanted, images=images)),
+        structure=_in_words(model.structure, wanted),
         weights=np.insert(model.weights, place, 0, axis=1),
         activity=np.insert(model.activity, place, 1, axis=1),
     )
+
+
+@lru_cache(maxsize=4)
+def _in_words(structure: Structure, wanted: Vocabulary) -> Structure:
+    gained = range(len(structure.vocabulary.names), len(wanted.names))
+    images = tuple((*image, *gained) for image in structure.vocabulary.images)
+    return replace(structure, vocabulary=replace(wanted, images=images))
 
 
 def shortest(values: Floats) -> list[Any]:
@@ -84,6 +95,12 @@ def _operator_entry(operator: Operator) -> str | dict[str, Any]:
 
 def model_text(model: Model) -> str:
     structure, vocabulary = model.structure, model.structure.vocabulary
+    nodes = sum(len(feature.tree) for feature in model.features)
+    if len(model.features) > MAX_FEATURES or nodes > MAX_STORED_NODES:
+        raise InputError(
+            f"A model may have {MAX_FEATURES:,} features with {MAX_STORED_NODES:,} nodes in all, "
+            f"and this has {len(model.features):,} with {nodes:,}. Use fewer or smaller ones."
+        )
     weights, activity = shortest(model.weights + 0), shortest(model.activity)
     phases = range(len(vocabulary.phases))
     document: dict[str, Any] = {
@@ -223,10 +240,8 @@ def _operator(stored: str | StoredOperator) -> Operator:
 
 
 def _features(stored: StoredDocument, operators: dict[str, Operator]) -> tuple[Feature, ...]:
-    for each in stored.features:  # at once, before the slower reading of them all
-        _require(
-            each.tree.count(" ") < MAX_NODES, f"{each.name} is past the limit of {MAX_NODES} nodes"
-        )
+    nodes = sum(len(each.tree.split()) for each in stored.features)  # before the slow reading
+    _require(nodes <= MAX_STORED_NODES, f"it is past the limit of {MAX_STORED_NODES:,} nodes")
     kinds = [bool] * len(stored.booleans) + [float] * len(stored.numbers)
     known = {f"x{i}": Known(kind) for i, kind in enumerate(kinds)}
     return tuple(

@@ -57,6 +57,8 @@ def _child(
 
 class Guided(OnePlusLambda):
     default_features = 2_000
+    default_patience = 3
+    repeats_itself = True
     default_teacher_share = 0.75
     has_net = False
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from gpfeatures.compiling import Array
 from gpfeatures.errors import InputError
-from gpfeatures.features.trees import Tree, fold, substitute, within_limits
+from gpfeatures.features.trees import MAX_STORED_NODES, Tree, fold, substitute, within_limits
 from gpfeatures.model.model import Model
 from gpfeatures.strategies.proposers import Context, Proposer
 
@@ -113,7 +113,10 @@ def grown(context: Context, proposer: Proposer, count: int) -> Model:
     """The model with up to `count` new features, each of which may use the ones before it."""
     novelty, proposals = Novelty(context), []
     fresh = islice(novelty.screened(proposer(context)), count)
+    room = MAX_STORED_NODES - sum(len(feature.tree) for feature in context.model.features)
     for number, proposal in enumerate(fresh, context.model.next_number):
+        if (room := room - len(proposal.tree)) < 0:
+            break
         novelty.make_operand(f"f{number}", proposal.tree)
         proposals.append(proposal)
     return with_proposals(context.model, proposals)

@@ -20,7 +20,7 @@ _TRUST = 0.7  # in the weights that the quadratic suggests, which only start the
 _AT_STAKE = 400  # the weakest features, which are weighed against the candidates
 MOST_WANTED = 500
 _EXIT = 0.6  # of what a feature must explain to come, to stay
-_THRIFT = 0.97  # for each observable in a formula
+_THRIFT = 0.97  # for every two nodes of a tree
 
 
 def regrown(

@@ -111,6 +111,8 @@ class Strategy:
     """
 
     default_features = 100
+    default_patience = 10  # on a table: fruitless steps that end a search
+    repeats_itself = False  # on a table: whether a step that changes nothing is the last that can
 
     def __init__(self, task: Task, settings: Growth, toolbox: Any) -> None:
         self.task, self.settings, self.toolbox = task, settings, toolbox

@@ -63,6 +63,8 @@ class CoefficientSearch(IncrementalAddition):
     """A step is `tunings` generations on one feature. The search's centre then meets the parent
     on fresh games. With no model to start from, RGO supplies the features."""
 
+    default_patience = 3
+
     search: cma.Strategy
     index: int
     sizes: Floats

@@ -11,9 +11,12 @@ import numpy as np
 
 from gpfeatures.problem.vocabulary import Vocabulary
 
-Column = Mapping[
-    str, Any
-]  # a name and `levels`; a numeric one has cuts, fill, centre and scale too
+# A name and `levels`; a numeric one has cuts, fill, centre and scale too.
+Column = Mapping[str, Any]
+
+
+def is_used(column: "Column") -> bool:
+    return bool(column["levels"] or "cuts" in column)
 
 
 def level_of(cell: "Any") -> str:
@@ -62,9 +65,7 @@ def numbers_of(cells: "Any") -> "Any":
 def encode(columns: "Sequence[Column]", table: "Any") -> "tuple[Any, Any]":
     """A row of Boolean observables and a row of numbers for each row of the table."""
     holds, numbers, names = [], [], {str(name): name for name in table}
-    for column in columns:
-        if not (column["levels"] or "cuts" in column):
-            continue
+    for column in filter(is_used, columns):
         cells = table[names[column["name"]]]
         if "cuts" in column:
             values = numbers_of(cells)
@@ -83,7 +84,7 @@ def encode(columns: "Sequence[Column]", table: "Any") -> "tuple[Any, Any]":
 
 
 def standalone_encoder() -> str:
-    functions: list[Any] = [level_of, spelling_key, coded, numbers_of, encode]
+    functions: list[Any] = [is_used, level_of, spelling_key, coded, numbers_of, encode]
     return "\n\n".join(map(inspect.getsource, functions))
 
 

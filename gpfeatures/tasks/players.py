@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from gpfeatures.engine.buffers import MAX_DEPTH
 from gpfeatures.errors import InputError, unknown
 from gpfeatures.files import PathLike
 from gpfeatures.model.model import Model
-from gpfeatures.model.storage import fit_to_game, load_model
+from gpfeatures.model.storage import fit_to_game, parse_model, read_model
 from gpfeatures.problem.checker import quick_check
 from gpfeatures.problem.game import Game
 from gpfeatures.tasks.game_task import GameTask, Learning
@@ -41,11 +41,17 @@ def find_player(game: Game, player: PlayerLike, depth: int = 1) -> Contestant:
     if word == FROZEN or word in problem.presets:
         return Contestant(word, _trained(game, word), depth)
     if word == SHIPPED and (path := shipped_model(game)):
-        return Contestant(word, fit_to_game(load_model(path), game), depth)
+        return Contestant(word, _stored(game, *read_model(path)), depth)
     if not os.path.exists(name):  # noqa: PTH110 (Path's raises on an overlong name)
         names = built_in_players(game)
         raise unknown(f"{game.name} player", name, names, ", or give a run folder or model file")
-    return Contestant(Path(name).name, fit_to_game(load_model(name), game), depth)
+    return Contestant(Path(name).name, _stored(game, *read_model(name)), depth)
+
+
+@lru_cache(maxsize=4)
+def _stored(game: Game, text: str, source: str) -> Model:
+    """Kept with its circuit, as a program may ask one file about many positions."""
+    return fit_to_game(parse_model(text, source), game)
 
 
 def built_in_players(game: Game) -> list[str]:

@@ -22,19 +22,21 @@ IN_PLAY = POINTS | 1 << BAR
 OUTSIDE_HOME = IN_PLAY & ~0b1111111
 FAR_HOME_OR_BAR = IN_PLAY >> 19 << 19
 
+_DIGITS = np.array([1, 2, 4, 8], np.uint8)
 DICE = np.array([(high, low) for high in range(1, 7) for low in range(1, high + 1)])
 
 
 def from_counts(own: list[int], other: list[int]) -> Position:
     """A position from each side's checkers on its points 1 to 24 and its bar."""
-    counts = dict(enumerate([CHECKERS - sum(own), *own]))
-    counts |= dict(enumerate([CHECKERS - sum(other), *other], OTHER))
-    return np.array([sum((n >> d & 1) << bit for bit, n in counts.items()) for d in range(4)])
+    counts = np.zeros(2 * OTHER, np.uint8)
+    counts[: BAR + 1] = CHECKERS - sum(own), *own
+    counts[OTHER : OTHER + BAR + 1] = CHECKERS - sum(other), *other
+    return np.packbits(counts & _DIGITS[:, None], bitorder="little").view(np.int64)
 
 
 def to_counts(position: Position) -> tuple[list[int], list[int]]:
-    digits = position.tolist()
-    counts = [sum((digits[d] >> bit & 1) << d for d in range(4)) for bit in range(2 * OTHER)]
+    bits = np.unpackbits(np.ascontiguousarray(position).view(np.uint8), bitorder="little")
+    counts = (_DIGITS @ bits.reshape(len(_DIGITS), -1)).tolist()
     return counts[1 : BAR + 1], counts[OTHER + 1 : OTHER + BAR + 1]
 
 

@@ -46,7 +46,7 @@ def write_comparison_report(
     page.write(
         "comparison.html",
         title=f"{next(iter(design.setups.values())).game.name}: {' · '.join(runs)}",
-        about=design.plan.about.split("\n\n"),
+        about=design.plan.about,
         comparison=comparison,
         costs={name: _costs(states) for name, states in runs.items()},
         saturated=[n for n, states in runs.items() if saturated(s.final["match"] for s in states)],

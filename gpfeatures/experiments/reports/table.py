@@ -69,7 +69,7 @@ def write_tables_report(
     page.write(
         "tables.html",
         title=f"{', '.join(comparison.tables)}: {' · '.join(overall)}",
-        about=about.split("\n\n"),
+        about=about,
         comparison=comparison,
         means={key: np.mean(runs, axis=(0, 1)) for key, runs in folds.items()},
         settings=settings,

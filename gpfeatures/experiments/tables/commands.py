@@ -34,6 +34,7 @@ from gpfeatures.model.model import TABLE, Model
 from gpfeatures.model.storage import load_model, save_model
 from gpfeatures.parallel import Map
 from gpfeatures.strategies.methods import Method
+from gpfeatures.tasks.encoding import is_used
 from gpfeatures.tasks.task import derive_seed
 
 _FEW_CELLS = 50_000  # fitting these takes less time than starting workers
@@ -86,27 +87,19 @@ def fit(
         folders.save_settings(
             folder, _recorded(table, data.target) | asked.model_dump(exclude_none=True)
         )
-        scores: list[list[float]] = []
-        for each in (asked, asked.model_copy(update={"method": "none"})):
-            scores.append([])
-            for fold in data.cross_validated(each, pool):
-                scores[-1].append(fold.score)
-                reporter.say(
-                    f"{each.method}, fold {len(scores[-1])}: {data.metric} {fold.score:.4f}"
-                )
-                reporter.reached(sum(len(done) for done in scores) / 2 / asked.folds)
-        evolved, plain = (float(np.mean(each)) for each in scores)
+        scores = _fold_scores(data, asked, pool, reporter)
+        evolved, plain = scores[asked.method], scores["none"]
         fitted = Fitted(
             str(folder),
             len(data.targets),
             data.target,
             data.metric,
+            float(np.mean(evolved)),
+            float(np.mean(plain)),
             evolved,
             plain,
-            scores[0],
-            scores[1],
             grown.model.formulas,
-            [c["name"] for c in grown.model.options["columns"] if not (c["levels"] or "cuts" in c)],
+            [c["name"] for c in grown.model.options["columns"] if not is_used(c)],
             grown.model,
         )
         from gpfeatures.experiments.reports.table import write_fit_report
@@ -117,14 +110,26 @@ def fit(
     return fitted
 
 
+def _fold_scores(
+    data: Dataset, settings: TableSettings, map: Map, reporter: Reporter
+) -> dict[str, list[float]]:
+    """Of the method that was asked for, and of the plain model."""
+    scores: dict[str, list[float]] = {settings.method: [], "none": []}
+    for done, (method, own) in enumerate(scores.items()):
+        for fold in data.cross_validated(settings.model_copy(update={"method": method}), map):
+            own.append(fold.score)
+            reporter.say(f"{method}, fold {len(own)}: {data.metric} {fold.score:.4f}")
+            reporter.reached((done + len(own) / settings.folds) / len(scores))
+    return scores
+
+
 def predict(model: PathLike | Model, table: TableLike, *, out: PathLike | None = None) -> Predicted:
     """What a table's model says of each row. Columns are found by name; others are ignored."""
     loaded = model if isinstance(model, Model) else load_model(model)
     if loaded.problem != TABLE:
         raise InputError(f"That model plays {loaded.problem}. Give one from `gpfeatures fit`.")
-    used = [each for each in loaded.options["columns"] if each["levels"] or "cuts" in each]
     given, cells = frame(table, _expected(loaded)), {}
-    for column in used:
+    for column in filter(is_used, loaded.options["columns"]):
         if not (name := column_named(given, column["name"])):
             raise InputError(
                 f"The table has no column {column['name']!r}, which the model needs. "

@@ -140,8 +140,8 @@ class _Grower:
 
     def _validated_steps(self, method: str) -> int:
         """A later model must be surely better, or else smaller and not surely worse."""
-        guided = method.lower() in ("guided", "linearise")
-        patience = self.settings.patience or (3 if guided or method == "tune" else 10)
+        strategy = Method.named(method, self.settings.proposer).parts()[0]
+        patience = self.settings.patience or strategy.default_patience
         paths = [steps(method, self.settings, fold.rows, fold.model, []) for fold in self.folds]
         last = [fold.model for fold in self.folds]
         chosen, best = 0, self._losses(last)
@@ -158,7 +158,7 @@ class _Grower:
                     fold.model = model
             means.append(losses.mean() + error / 2)
             self._note(models, losses, kept)
-            stalled = guided and all(
+            stalled = strategy.repeats_itself and all(
                 a.formulas == b.formulas for a, b in zip(last, models, strict=True)
             )
             if (

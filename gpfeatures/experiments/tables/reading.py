@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ _SEPARATORS = "\t;|,"
 _SAMPLE = 200  # lines that show the layout
 _MISSING = ["", "?"]
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+_PADDED = re.compile(r"0\d+")  # a code such as 007, which as a label keeps its zeros
 _COMMA_DECIMAL = re.compile(r"[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+)?(,\d+)?([eE][-+]?\d+)?")
 _POINT_DECIMAL = re.compile(r"[-+]?(\d+|[1-9]\d{0,2}(,\d{3})+)?(\.\d*)?([eE][-+]?\d+)?")
 _SPACED = re.compile(r"(?<![^\n\t;|,\"])-?\d{1,3}([ \xa0\u202f]\d{3})+(?![^\n\t;|,.\"])")  # 1 200
@@ -70,7 +71,8 @@ def _arff(header: str, data: str, expected: Expected) -> pd.DataFrame:
 
 def _rows(text: str, dialect: dict[str, Any]) -> Iterator[tuple[int, list[str]]]:
     """The rows that hold anything, each with the number of its last line."""
-    reader = csv.reader(io.StringIO(text), skipinitialspace=True, **dialect)
+    lines = (line[0] for line in re.finditer(r".*\n|.+", text))  # StringIO would copy it all
+    reader = csv.reader(lines, skipinitialspace=True, **dialect)
     return ((reader.line_num, row) for row in reader if any(map(str.strip, row)))
 
 
@@ -86,7 +88,7 @@ def _delimited(text: str, headed: bool, expected: Expected) -> pd.DataFrame:
         text.strip().split("\n", _SAMPLE)
     ):
         text, dialect = re.sub(r"(?m)[ \t]+$", "", text), {"delimiter": " "}
-    else:
+    elif any(space in text for space in " \xa0\u202f"):
         text = _SPACED.sub(lambda number: "".join(number[0].split()), text)
     sample = [
         (line, list(map(str.strip, row))) for line, row in islice(_rows(text, dialect), _SAMPLE)
@@ -180,7 +182,12 @@ def _parsed(
             cell.strip() for _, row in islice(_rows(text, dialect), 50 * _SAMPLE) for cell in row
         }
         style = _number_style(filter(_NUMBER.fullmatch, cells))
-    texts = [i for i, name in enumerate(names) if name in expected.text]
+    sample = (row for _, row in islice(_rows(text, dialect), _SAMPLE))
+    texts = [
+        i
+        for i, (name, *cells) in enumerate(zip_longest(names, *sample, fillvalue=""))
+        if name in expected.text or (not style and any(map(_PADDED.fullmatch, cells)))
+    ]
     table = pd.read_csv(
         io.BytesIO(text.encode()),
         names=range(max(widths)),
