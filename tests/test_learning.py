@@ -43,7 +43,7 @@ def test_the_compiled_td_update_equals_a_plain_one(
     player, learner = model_player(model), new_learner(model, step, td_lambda, normalised)
     work, table = workspace(game, player), new_table(game, [player], range(1), seed, [0])
     game.loops("engine.learning").train(player, learner, player, player, work, table)
-    (trace,) = table.traces
+    trace = table.traces[:, 0]
     plies = next(i for i, position in enumerate(trace) if game.result(position) is not None)
 
     observed = game.observe(trace[:plies])

@@ -1,12 +1,15 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy import stats
 
 import gpfeatures
+from gpfeatures.engine.buffers import new_table, workspace
 from gpfeatures.problem.game import load_game
-from gpfeatures.tasks.matches import RANDOM_PLAYER, play_pairs
+from gpfeatures.tasks.matches import RANDOM_PLAYER, Contestant, play_pairs
+from gpfeatures.tasks.players import find_player
 from gpfeatures.tasks.task import Duel
 
 
@@ -54,3 +57,29 @@ def test_workers_change_nothing(cli):
     assert outputs[0] == outputs[1]
     assert match["wins"] + match["draws"] + match["losses"] == match["games"] == 200
     assert 0.5 < match["low"] < match["equity"] <= match["high"]
+
+
+def points_and_games(game, players, seats):
+    """A table with one seat plays its games one after another."""
+    ready, games = [each.player() for each in players], range(6, 86)
+    table = new_table(game, ready, games, 5, [0.1], game.opening, alike=2, seats=seats)
+    points, identities = np.zeros(len(games), np.float32), np.zeros(len(games), np.int64)
+    work = workspace(game, *ready, seats=1)  # so little room that games must wait their turn
+    game.loops("engine.playing").play_games(
+        *ready, work, table, points, identities, game.positions(0)
+    )
+    return points.tolist(), identities.tolist()
+
+
+@pytest.mark.parametrize(
+    ("problem", "rival", "depth"),
+    [("backgammon", "pubeval", 1), ("backgammon", "random", 1), ("checkers", "material", 3)],
+)
+def test_games_go_alike_together_and_alone(problem, rival, depth):
+    game = load_game(problem)
+    model = find_player(game, "shipped").brain
+    exact = replace(model, weights=(model.weights * 1024).round() / 1024)  # sums in any order
+    players = Contestant("", exact), find_player(game, rival, depth)
+    together = points_and_games(game, players, 32)
+    assert together == points_and_games(game, players, 1)
+    assert len(set(together[1])) == 80

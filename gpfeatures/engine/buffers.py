@@ -14,8 +14,8 @@ from gpfeatures.problem.game import SPARE_MOVES, Game
 
 RANDOM, MODEL = -2, -1  # kinds of player; a problem's baselines are numbered from 0
 MAX_DEPTH = 20
-FREE, RUNNING, OVER = range(3)  # the states of a seat at the table
-SEATS = 32
+SEATS = 24  # games that advance together; more are no quicker, and play by older weights
+_TRACE_BYTES = 1 << 28  # fewer do, if their longest traces could take more than this
 _MOVES_FOR_EACH = 64  # rows that each seat, or each roll, adds to the room for gathered moves
 _PRIOR_POSITIONS = 500  # how many sampled positions a model's old activity counts for
 _FRAME = np.dtype(
@@ -24,11 +24,15 @@ _FRAME = np.dtype(
 )
 
 _GAME = np.dtype(  # `first` and `count` place its moves among the gathered ones
-    [(name, np.int64) for name in ("state", "number", "ply", "identity", "roll", "first", "count")]
+    [
+        (name, np.int64)
+        for name in ("running", "number", "ply", "identity", "roll", "first", "count")
+    ]
     + [("points", np.float64)]  # of whoever moved first
 )
-_DEAL = np.dtype(
-    [(name, np.int64) for name in ("seed", "next", "end", "paired", "opening", "sides", "randomly")]
+_DEAL = np.dtype(  # `oldest`, `next` and `end` are games' numbers; `random` is for each side
+    [(name, np.int64) for name in ("seed", "oldest", "next", "end", "alike", "opening", "sides")]
+    + [("random", np.int64, 2)],
 )
 
 
@@ -72,8 +76,9 @@ class Table(NamedTuple):
     deal: Array  # one record, of what all games share
     explore: Floats  # the chance of a random move; games take the entries in turn
     games: Array
-    traces: Array  # the positions so far
-    bypassed: Floats  # for each exploring move, the best move's value; else NaN
+    traces: Array  # ply by seat, so that the memory of plies that no game reaches is never touched
+    bypassed: Floats  # likewise: for an exploring move, the best move's value; else NaN
+    trace: Array  # room for one game's positions
     seeds: Ints  # the state of the dice, and of other choices
 
 
@@ -176,19 +181,21 @@ def new_table(
     seed: int,
     explore: Sequence[float],
     opening: int = 0,
-    paired: bool = False,
+    alike: int = 1,
     seats: int = SEATS,
 ) -> Table:
-    """One player takes both sides, or two move first in turn. `paired` games share their dice."""
-    randomly = sum((player.kind == RANDOM) << side for side, player in enumerate(players))
-    deal = seed, games.start, games.stop, paired, opening, len(players), randomly
-    seats, plies = min(seats, len(games)), game.problem.max_plies + 1
+    """One player takes both sides, or two move first in turn. Each `alike` games share dice."""
+    random = players[0].kind == RANDOM, players[-1].kind == RANDOM
+    deal = seed, games.start, games.start, games.stop, alike, opening, len(players), random
+    trace = game.positions(game.problem.max_plies + 1)
+    seats = max(1, min(seats, len(games), _TRACE_BYTES // trace.nbytes))
     return Table(
         deal=np.array([deal], _DEAL),
         explore=np.array(explore, float),
         games=np.zeros(seats, _GAME),
-        traces=game.positions(seats, plies),
-        bypassed=np.empty((seats, plies)),
+        traces=np.empty((len(trace), seats, trace.shape[1]), trace.dtype),
+        bypassed=np.empty((len(trace), seats)),
+        trace=trace,
         seeds=np.zeros((seats, 2), np.uint64),
     )
 

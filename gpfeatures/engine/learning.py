@@ -8,7 +8,7 @@ The loop has the four modules of the textbook's learning system: an experiment g
 import math
 
 from gpfeatures.compiling import Floats, entry, inlined, kernel
-from gpfeatures.engine.buffers import OVER, Learner, Player, Table, Work
+from gpfeatures.engine.buffers import Learner, Player, Table, Work
 from gpfeatures.engine.hidden import HIDDEN_RATE, active_units, add_hidden_scores, adjust_hidden
 from gpfeatures.engine.linear import adjust, tally
 from gpfeatures.features.arithmetic import LARGEST
@@ -17,6 +17,7 @@ from gpfeatures.features.lanes import LANES, run_gates
 from ..problem import rules
 from .playing import play_round
 from .scoring import observe_lanes, points_expected
+from .table import copy_trace, free_oldest, oldest_is_over
 
 _TALLY_EVERY = 5  # odd, so that both sides' positions are counted
 
@@ -45,7 +46,8 @@ def _overflowed(numbers: Floats) -> bool:
 @inlined
 def _learn_game(player: Player, learner: Learner, work: Work, table: Table, seat: int) -> None:
     """It goes backwards and estimates each position afresh: updates from stale ones diverge."""
-    game, trace, slots = table.games[seat], table.traces[seat], work.slots
+    game, trace, slots = table.games[seat], table.trace, work.slots
+    copy_trace(table, seat, trace)
     value = target = -game.points if game.ply & 1 else game.points
     score = reach = 0.0
     for end in range(game.ply, 0, -LANES):
@@ -62,7 +64,7 @@ def _learn_game(player: Player, learner: Learner, work: Work, table: Table, seat
                 run_gates(player.circuit, phase, slots, work.values)
                 score, reach = adjust(slots, size, numbers, weights, rates, lane, 0.0, lane)
                 loaded = phase
-            target = training_value(learner.td_lambda, value, target, table.bypassed[seat, ply])
+            target = training_value(learner.td_lambda, value, target, table.bypassed[ply, seat])
             if _overflowed(numbers[:, lane]):  # the tally shows which did, and no weight moves
                 tally(slots, size, lane, numbers[:, lane], learner.squares[phase])
                 value, loaded = target, -1
@@ -88,10 +90,9 @@ def _learn_game(player: Player, learner: Learner, work: Work, table: Table, seat
 
 @kernel
 def learn_ended(player: Player, learner: Learner, work: Work, table: Table) -> None:
-    """Update the weights from each game that has just ended."""
-    for seat in range(len(table.games)):
-        if table.games[seat].state == OVER:
-            _learn_game(player, learner, work, table, seat)
+    """Update the weights from each game that has ended."""
+    while oldest_is_over(table):
+        _learn_game(player, learner, work, table, free_oldest(table))
 
 
 @entry

@@ -38,7 +38,7 @@ def add_scores(
     slots: Ints, size: int, weights: Floats, lanes: int, live: Ints, scores: Floats
 ) -> None:
     """Add the Boolean slots' weighted sum to the scores of the chosen `lanes`."""
-    # Most slots are alike in all of a turn's moves. Those are added once, eight at a time.
+    # Slots that are alike in all lanes, as many are, get added once, eight at a time.
     common, varying = filled(0.0, WIDTH), 0
     for at in range(0, size, WIDTH):
         held, weight = load(slots, at, WIDTH) & lanes, load(weights, at, WIDTH)

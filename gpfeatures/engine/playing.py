@@ -5,22 +5,19 @@ import math
 import numpy as np
 
 from gpfeatures.compiling import Array, Floats, Ints, entry, kernel
-from gpfeatures.engine.buffers import MODEL, OVER, Player, Table, Work
+from gpfeatures.engine.buffers import MODEL, Player, Table, Work
 from gpfeatures.problem.contract import Position
 
 from .scoring import score_moves, worth
 from .search import search_moves
-from .table import choose, copy_position, gather_moves, new_games
+from .table import choose, copy_trace, free_oldest, gather_moves, new_games, oldest_is_over
 
 _TIE = 1e-6  # the root's window stays this much open, so that equal moves get exact values
 
 
 @kernel
 def play_round(a: Player, b: Player, work: Work, table: Table) -> bool:
-    """The performance system: move every game on. Returns False once all have been played.
-
-    A game that ends keeps its seat until the next round, for the caller to read.
-    """
+    """The performance system: move every game on. Returns False once all have been played."""
     running = new_games(table)
     for side in range(table.deal[0].sides):
         player = b if side else a
@@ -32,12 +29,15 @@ def play_round(a: Player, b: Player, work: Work, table: Table) -> bool:
             game = table.games[seat]
             if not game.count:
                 continue
-            options, first = moves[game.first : game.first + game.count], game.first * together
-            costs = work.scores[int(player.depth > 1), first : first + game.count]
-            if player.depth > 1:
+            options = moves[game.first : game.first + game.count]
+            if together:
+                costs = work.scores[0, game.first : game.first + game.count]
+            elif player.depth == 1:
+                score_moves(player, work, table.traces[game.ply, seat], options)
+                costs = work.scores[0, : game.count]
+            else:
+                costs = work.scores[1, : game.count]
                 search_moves(player, work, options, costs, _TIE)
-            elif not together:
-                score_moves(player, work, table.traces[seat, game.ply], options)
             choose(player, table, seat, options, costs)
     return running
 
@@ -49,14 +49,12 @@ def play_games(
     """Write the points of `a`, and as many positions as fit in `kept`, whose number it returns."""
     count, first = 0, table.deal[0].next
     while play_round(a, b, work, table):
-        for seat in range(len(table.games)):
+        while oldest_is_over(table):
+            seat = free_oldest(table)
             game = table.games[seat]
-            if game.state == OVER:
-                points[game.number - first] = -game.points if game.number & 1 else game.points
-                identities[game.number - first] = game.identity
-                for ply in range(min(game.ply, len(kept) - count)):
-                    copy_position(table.traces[seat, ply], kept[count])
-                    count += 1
+            points[game.number - first] = -game.points if game.number & 1 else game.points
+            identities[game.number - first] = game.identity
+            count += copy_trace(table, seat, kept[count:])
     return count
 
 

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from gpfeatures.compiling import Array, Floats, Ints, inlined, kernel
-from gpfeatures.engine.buffers import FREE, OVER, RUNNING, Player, Table
+from gpfeatures.engine.buffers import Player, Table
 from gpfeatures.engine.chance import CHOICES, DICE, below, reseed
 from gpfeatures.problem.contract import Position
 
@@ -35,30 +35,50 @@ def throw(seeds: Ints, ply: int) -> int:
 
 @inlined
 def new_games(table: Table) -> bool:
-    """The experiment generator: deal a game to each empty seat. Returns whether any is running."""
-    deal, running = table.deal[0], False
-    for seat in range(len(table.games)):
+    """The experiment generator: deal a game to each empty seat. Returns whether any is seated."""
+    deal = table.deal[0]
+    while deal.next < min(deal.end, deal.oldest + len(table.games)):
+        seat = deal.next % len(table.games)
         game = table.games[seat]
-        if game.state != RUNNING:
-            game.state = RUNNING if deal.next < deal.end else FREE
-            if game.state == FREE:
-                continue
-            game.number, game.ply, game.identity = deal.next, 0, 0
-            deal.next += 1
-            reseed(table.seeds[seat], DICE, deal.seed, game.number >> deal.paired)
-            reseed(table.seeds[seat], CHOICES, deal.seed, game.number)
-            for i in range(rules.SIZE):
-                table.traces[seat, 0, i] = rules.START[i]
-        running = True
-    return running
+        game.running, game.number, game.ply, game.identity = True, deal.next, 0, 0
+        reseed(table.seeds[seat], DICE, deal.seed, game.number // deal.alike)
+        reseed(table.seeds[seat], CHOICES, deal.seed, game.number)
+        for i in range(rules.SIZE):
+            table.traces[0, seat, i] = rules.START[i]
+        deal.next += 1
+    return bool(deal.oldest < deal.end)
+
+
+@inlined
+def oldest_is_over(table: Table) -> bool:
+    """Games leave in the order that they came, or the longest would come last and weigh most."""
+    deal = table.deal[0]
+    return deal.oldest < deal.next and not table.games[deal.oldest % len(table.games)].running
+
+
+@inlined
+def free_oldest(table: Table) -> int:
+    """Returns its seat, which holds the game until the next round."""
+    table.deal[0].oldest += 1
+    seat: int = (table.deal[0].oldest - 1) % len(table.games)
+    return seat
+
+
+@inlined
+def copy_trace(table: Table, seat: int, out: Array) -> int:
+    """Copy as many as fit of the positions in which a move was made, and return how many."""
+    count: int = min(table.games[seat].ply, len(out))
+    for ply in range(count):
+        copy_position(table.traces[ply, seat], out[ply])
+    return count
 
 
 @inlined
 def _move(table: Table, seat: int, options: Array, choice: int, bypassed: float) -> None:
     game = table.games[seat]
     ply = np.uint64(game.ply)
-    table.bypassed[seat, ply] = bypassed
-    copy_position(options[np.uint64(choice)], table.traces[seat, ply + np.uint64(1)])
+    table.bypassed[ply, seat] = bypassed
+    copy_position(options[np.uint64(choice)], table.traces[ply + np.uint64(1), seat])
     game.identity = game.identity * 0x2545F4914F6CDD1D + choice * rules.ROLLS + game.roll + 1
     game.ply += 1
 
@@ -69,16 +89,16 @@ def _play_to_choice(table: Table, seat: int, side: int, out: Array) -> int:
     deal, game, seeds = table.deal[0], table.games[seat], table.seeds[seat]
     while True:
         ply = game.ply
-        position = table.traces[seat, np.uint64(ply)]
+        position = table.traces[np.uint64(ply), seat]
         result = rules.result(position)
         if not math.isnan(result):
-            game.state, game.points = OVER, -result if ply & 1 else result
+            game.running, game.points = False, -result if ply & 1 else result
             return 0
         if ply == rules.MAX_PLIES:  # untrained players can keep some games going for ever
-            game.state, game.points = OVER, 0.0
+            game.running, game.points = False, 0.0
             return 0
-        mover = (ply + game.number) & (deal.sides - 1)
-        randomly = ply < deal.opening or deal.randomly >> mover & 1
+        mover = (ply + game.number) & 1 if deal.sides == 2 else 0
+        randomly = ply < deal.opening or deal.random[mover]
         if mover != side and not randomly:
             return 0
         game.roll = throw(seeds, ply)
@@ -97,9 +117,9 @@ def gather_moves(table: Table, side: int, out: Array) -> int:
     for phase in range(rules.PHASES):  # lanes that keep to one phase run one circuit
         for seat in range(len(table.games)):
             game = table.games[seat]
-            if game.state != RUNNING or game.count or not has_room(out, filled):
+            if not game.running or game.count or not has_room(out, filled):
                 continue
-            position = table.traces[seat, np.uint64(game.ply)]
+            position = table.traces[np.uint64(game.ply), seat]
             if phase == rules.PHASES - 1 or rules.phase(position) == phase:
                 game.first, game.count = filled, _play_to_choice(table, seat, side, out[filled:])
                 filled += game.count

@@ -3,7 +3,7 @@
 import math
 
 from gpfeatures.compiling import Array, Floats, Ints, entry, inlined
-from gpfeatures.engine.buffers import OVER, Labels, Player, Table, Work
+from gpfeatures.engine.buffers import Labels, Player, Table, Work
 from gpfeatures.engine.chance import CHOICES, below
 from gpfeatures.features.lanes import LANES
 from gpfeatures.problem.contract import Position
@@ -13,7 +13,7 @@ from .learning import training_value
 from .playing import play_round
 from .scoring import DECIDED, points_expected, score_moves, worth
 from .search import cheapest, legal_moves, negamax
-from .table import copy_position, throw
+from .table import copy_position, copy_trace, free_oldest, oldest_is_over, throw
 
 _RETURN_LAMBDA = 0.7
 
@@ -83,11 +83,10 @@ def label_games(
     """Let the player play, and the teacher value a few positions of each game."""
     first = table.deal[0].next
     while play_round(player, player, work, table):
-        for seat in range(len(table.games)):
+        while oldest_is_over(table):
+            seat = free_oldest(table)
             game, seeds = table.games[seat], table.seeds[seat]
-            if game.state != OVER:
-                continue
-            row, trace = game.number - first, table.traces[seat, : game.ply]
+            row, trace = game.number - first, table.trace[: copy_trace(table, seat, table.trace)]
             for turn in range(labels.groups.shape[1]):
                 before, group = trace[below(seeds, CHOICES, game.ply)], labels.groups[row, turn]
                 count = _favourites(player, work, seeds, before, group)
@@ -96,11 +95,11 @@ def label_games(
                 if count > 1:
                     labels.counts[row, turn] = count
                     _value(teacher, work, group[:count], labels.values[row, turn])
-            _returns(teacher, work, trace, game.points, table.bypassed[seat])
+            _returns(teacher, work, trace, game.points, table.bypassed[:, seat])
             for i in range(labels.visited.shape[1]):
                 ply = below(seeds, CHOICES, game.ply)
                 copy_position(trace[ply], labels.visited[row, i])
-                labels.returns[row, i] = table.bypassed[seat, ply]
+                labels.returns[row, i] = table.bypassed[ply, seat]
 
 
 @entry

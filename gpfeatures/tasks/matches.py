@@ -58,7 +58,7 @@ def play_pairs(
     players, games = (a.player(), b.player()), range(2 * pairs.start, 2 * pairs.stop)
     points, identities = np.zeros(len(games), np.float32), np.zeros(len(games), np.int64)
     opening, kept = game.opening if opening is None else opening, game.positions(keep)
-    table = new_table(game, players, games, seed, [explore], opening, paired=True)
+    table = new_table(game, players, games, seed, [explore], opening, alike=2)
     count = game.loops("engine.playing").play_games(
         *players, workspace(game, *players), table, points, identities, kept
     )
