@@ -7,9 +7,12 @@ import math
 import operator
 import random
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
+from contextlib import chdir
 from functools import partial
+from typing import Any
 
 import bgbot_cpp
 import numpy as np
@@ -18,11 +21,14 @@ from deap import gp
 
 import gpfeatures
 from gpfeatures.experiments.settings import prepare
+from gpfeatures.experiments.tables.dataset import load_dataset
 from gpfeatures.strategies.novelty import grown
 from gpfeatures.strategies.proposers import Context, random_operations
-from gpfeatures.strategies.strategy import seeded
+from gpfeatures.strategies.strategy import one_thread, seeded
 
+from .cases import table
 from .outside import bgsage_training
+from .tables import table_peers
 
 Work = Callable[[], int]  # does some, and says how much
 _TURNS = 3
@@ -97,6 +103,19 @@ def _openspiel(name: str, games: int) -> int:
     return games * visits  # each visit plays that many out
 
 
+def _fits() -> tuple[Work, Work]:
+    """A classifier with evolved features, on a generated table of 5,000 rows."""
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        data = load_dataset(table(5_000), None, "classification")
+
+    def fit(learner: Any) -> int:
+        with one_thread():
+            learner.fit(data.table, data.targets)
+        return len(data.targets)
+
+    return partial(fit, gpfeatures.FeatureClassifier()), partial(fit, table_peers(data)["gplearn"])
+
+
 def main() -> None:
     contests: dict[str, tuple[Work, Work]] = {
         "pubeval against itself, games | bgsage": (
@@ -124,6 +143,7 @@ def main() -> None:
             partial(_match, "tictactoe", "random", 3_000_000),
             partial(_openspiel, "tic_tac_toe", 1_000_000),
         ),
+        "fitting a table, rows | gplearn": _fits(),
     }
     print("| Work | Peer | Ours a second | Peer a second | Ratio |\n|---|---|--:|--:|--:|")
     for name, sides in contests.items():

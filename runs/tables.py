@@ -29,7 +29,7 @@ from gpfeatures.strategies.strategy import one_thread
 _SMALL = 100  # rows: the scores of smaller tables are mostly noise, and stay out of the mean
 
 
-def _peers(data: Dataset) -> dict[str, Any]:
+def table_peers(data: Dataset) -> dict[str, Any]:
     numeric = [
         name for name in data.table.select_dtypes("number") if data.table[name].nunique() > 5
     ]
@@ -76,7 +76,7 @@ def main(folder: Path) -> None:
         learners = {
             "ours": [FeatureClassifier(random_state=seed) for seed in range(3)],
             "no features": [FeatureClassifier("none", random_state=seed) for seed in range(3)],
-        } | {peer: [learner] for peer, learner in _peers(data).items()}
+        } | {peer: [learner] for peer, learner in table_peers(data).items()}
         with one_thread(), warnings.catch_warnings(action="ignore"):
             row = {each: _measured(data, learner) for each, learner in learners.items()}
         print(name, *(f"| {k} {a:.1f}%, {s:.2f} s" for k, (a, s, _) in row.items()), end=" ")
