@@ -89,6 +89,10 @@ def entry(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+def is_entry(compiled: Any) -> bool:
+    return bool(compiled.targetoptions.get("nogil") and compiled.targetoptions.get("_nrt") is False)
+
+
 @cache
 def _loop_sources() -> str:
     here = Path(__file__)

@@ -140,3 +140,32 @@ def test_play_takes_other_spellings_and_ends_with_the_input(cli):
     result = cli("play", "checkers", "material", stdin="11 15\n")
     assert result.status == 0
     assert "You play 11-15" in result.out
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("evolve go --set size=5", "options.size=5"),
+        ("match shipped pubeval", "match PROBLEM A B"),
+        ("compare tictactoe --methods rgo ia", "commas"),
+        ("show shipped", "backgammon, checkers"),
+        ("show stopped", "gpfeatures resume stopped"),
+        ("show t.csv", "run folder"),
+        ("predict t.csv stopped", "model first"),
+    ],
+)
+def test_a_newcomers_slips_get_advice(cli, words, advice):
+    Path("stopped").mkdir()
+    Path("stopped/checkpoint.npz").touch()
+    Path("t.csv").write_text("a,b\n1,2\n")
+    result = cli(*words.split())
+    assert result.status == 2
+    assert advice in result.err
+
+
+def test_a_shipped_model_is_exported_by_its_problems_name_and_the_files_kind():
+    assert gpfeatures.export("tictactoe", out="m.tex").text.startswith("%")
+
+
+def test_play_on_another_board_needs_no_shipped_model(cli):
+    assert "against frozen" in cli("play", "go", "--set", "options.size=5", stdin="quit").out

@@ -1,10 +1,13 @@
 import csv
 import json
+import os
+import subprocess
 import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import COMMAND
 from scipy import stats
 
 import gpfeatures
@@ -147,3 +150,22 @@ def test_the_papers_figures_stand_beside_ours():
     assert "Table 3-2</b> (mean +0.173)" in report
     assert "Table 3-3</b> (mean -0.049)" in report
     assert tomllib.loads(Path(result.out, "settings.toml").read_text())["generations"] == 2
+
+
+def test_a_first_run_says_that_it_compiles_and_workers_compile_nothing(tmp_path):
+    words = "compare tictactoe --methods guided,rgo,ia --seeds 2 --games 600 --workers 2"
+    logged = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_DEBUG_CACHE": "1"}
+    done = subprocess.run([*COMMAND, *words.split()], env=logged, capture_output=True, text=True)
+    before, _, after = done.stderr.partition("runs to go")
+    assert done.returncode == 0
+    assert "Compiling" in before
+    assert "data saved" in before
+    assert "data loaded" in after
+    assert "data saved" not in after
+
+
+def test_duels_that_were_shrunk_to_fit_are_named():
+    few = {"games": 500, "seeds": 1, "test_games": 2, "cross_games": 2, "workers": 1}
+    (caveat,) = gpfeatures.compare("tictactoe", out="c", **few).caveats
+    assert "child of ia" in caveat
+    assert caveat in Path("c/report.html").read_text()

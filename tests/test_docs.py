@@ -1,5 +1,6 @@
 import ast
 import re
+from dataclasses import fields
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -74,3 +75,8 @@ def test_imports_point_down_and_never_at_a_game():
         for name in imported(path):
             if name.startswith("gpfeatures."):
                 assert ranks.get(name.split(".")[1], -1) >= ranks[home], f"{path} imports {name}"
+
+
+def test_every_part_of_the_contract_is_documented():
+    page = (ROOT / "docs" / "problems.md").read_text()
+    assert [each.name for each in fields(gpfeatures.Problem) if f"`{each.name}" not in page] == []

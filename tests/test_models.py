@@ -4,9 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from gpfeatures.runs.cases import past_limits
 from gpfeatures.runs.strength import lost_lines
+from helpers import evolved
 
 import gpfeatures
+from gpfeatures.features.formulas import formula
 from gpfeatures.model.storage import model_text, parse_model
 from gpfeatures.problem.game import load_game
 from gpfeatures.tasks.players import find_player
@@ -115,3 +118,31 @@ def test_a_model_from_before_its_problem_had_numbers_plays_alike(backgammon_run)
     gpfeatures.save_model(older, "older.json")
     listed = [gpfeatures.moves("backgammon", "start 31", model=m) for m in ("older.json", model)]
     assert listed[0] == listed[1]
+
+
+def test_files_past_the_limits_are_refused(cli):
+    results = {name: cli(call.command, *call.operands) for name, call in past_limits()}
+    assert {each.status for each in results.values()} == {2}
+    assert "1,000,000 nodes" in results["many-nodes.json"].err
+    assert "64 levels" in results["last-too-tall.json"].err
+
+
+def test_a_model_that_could_not_be_read_back_is_not_written(backgammon_run, monkeypatch):
+    monkeypatch.setattr("gpfeatures.model.storage.MAX_STORED_NODES", 50)
+    with pytest.raises(gpfeatures.InputError, match="50 nodes"):
+        gpfeatures.save_model(backgammon_run.model, "m.json")
+    assert not Path("m.json").exists()
+
+
+def test_formulas_of_shared_features_are_those_of_their_written_out_trees():
+    model = evolved("checkers", method="rgo", features=400, games=20, height=2).model
+    names = model.structure.vocabulary.names
+    assert model.formulas == [formula(tree, names) for tree in model.trees]
+
+
+def test_a_player_is_read_again_when_its_file_changes(backgammon_run):
+    model, listed = backgammon_run.model, []
+    for each in (model, replace(model, weights=-model.weights)):
+        gpfeatures.save_model(each, "m.json")
+        listed.append(gpfeatures.moves("backgammon", "start 31", model="m.json").moves)
+    assert listed[0][0].move == listed[1][-1].move

@@ -146,3 +146,20 @@ def test_a_rows_prediction_does_not_depend_on_its_file():
         assert gpfeatures.predict(model, "new.csv").predictions == said
     Path("new.csv").write_text("?,?\n,\n0,beta\n")
     assert len(gpfeatures.predict(model, "new.csv").predictions) == 2
+
+
+def test_labels_keep_their_leading_zeros():
+    Path("t.csv").write_text(
+        "x,code\n" + "".join(f"{i},{'007' if i < 20 else 120}\n" for i in range(40))
+    )
+    fitted = gpfeatures.fit("t.csv", method="none", folds=2)
+    assert set(gpfeatures.predict(fitted.model, "t.csv").predictions) == {"007", "120"}
+
+
+def test_padded_codes_are_names_however_many():
+    rows = "".join(f"{i % 14:05},{i % 14:03}\n" for i in range(140))
+    Path("t.csv").write_text("zip,code\n" + rows)
+    fitted = gpfeatures.fit("t.csv", method="none", folds=2)
+    assert (fitted.metric, fitted.score) == ("accuracy", 1)
+    assert not fitted.model.structure.vocabulary.numbers
+    assert fitted.model.options["classes"] == [f"{i:03}" for i in range(14)]

@@ -1,6 +1,7 @@
 """The commands and their arguments. This imports nothing heavy, so that `--help` is instant."""
 
 import argparse
+from importlib.metadata import version
 from typing import Any, NoReturn
 
 from gpfeatures.errors import InputError, unknown
@@ -13,7 +14,7 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "--operators": {"help": "boolean (the default), polynomial, or a .py file of your own"},
     "a": {"help": _PLAYER},
     "b": {"help": "the other player"},
-    "model": {"help": "a run folder or a model file"},
+    "model": {"help": "a run folder, a model file, or a problem's name for its shipped model"},
     "model?": {"nargs": "?", "help": _PLAYER},
     "recipe": {"help": "a .toml file, a run folder, or the name of a shipped recipe"},
     "folder": {"help": "a run folder"},
@@ -31,7 +32,9 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "--depth": {"type": int, "help": "plies of lookahead; 1, the default, is none"},
     "--depth-a": {"type": int, "help": "the lookahead of A alone"},
     "--depth-b": {"type": int, "help": "the lookahead of B alone"},
-    "--format": {"help": "python (the default; needs only numpy), sympy or latex"},
+    "--format": {
+        "help": "python (the default; needs only numpy), sympy, or latex (for a .tex file)"
+    },
     "--second": {"action": "store_true", "help": "let the model move first"},
     "--seed": {"type": int, "help": "decides all chance"},
     "--workers": {"type": int, "help": "processes (default: the cores that may be used)"},
@@ -78,12 +81,17 @@ _COMMANDS = {
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message[0].upper()}{message[1:]}. See `{self.prog} --help`.")
+        advice = f"See `{self.prog} --help`"
+        if "required" in message and (operands := self._get_positional_actions()):
+            message = "something is missing"
+            advice = f"Write: {self.prog} {' '.join(each.dest.upper() for each in operands)}"
+        raise InputError(f"{message[0].upper()}{message[1:]}. {advice}.")
 
 
 def parse_arguments(words: list[str]) -> dict[str, Any]:
     """The command and the arguments that were given."""
     parser = _Parser(prog="gpfeatures", description="Evolve readable features for a linear model.")
+    parser.add_argument("--version", action="version", version=version("gpfeatures"))
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, (summary, arguments) in _COMMANDS.items():
         command = commands.add_parser(
@@ -100,6 +108,8 @@ def parse_arguments(words: list[str]) -> dict[str, Any]:
         raise unknown("command", words[0], _COMMANDS)
     parsed, extra = parser.parse_known_args(words or ["--help"])
     for word in extra:
+        if not word.startswith("-"):
+            raise InputError(f"{word!r} is one word too many. Write lists with commas, as in a,b.")
         flags = [each for each in _COMMANDS[parsed.command][1].split() if each.startswith("-")]
         raise unknown("argument", word, flags)
     return vars(parsed)

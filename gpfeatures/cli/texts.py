@@ -62,6 +62,7 @@ def _(result: Comparison | TableComparison) -> str:
     seeds = f"{result.seeds} seeds" if result.seeds > 1 else "one seed, so no interval"
     if isinstance(result, Comparison):
         heading = f"Points a game against {result.opponent} ({seeds}):"
+        heading = "\n".join([*(_columns([[each]]) for each in result.caveats), heading])
     else:
         scores = [
             [name, *(f"{s:.4f}" for s in row.values())] for name, row in result.tables.items()
@@ -75,7 +76,8 @@ def _(result: Comparison | TableComparison) -> str:
 @describe.register
 def _(result: Fitted) -> str:
     lines = [
-        f"{result.target}, {result.rows:,} rows: cross-validated {result.metric} "
+        f"{result.target} as {'a number' if result.metric == 'R2' else 'classes'}, "
+        f"{result.rows:,} rows: cross-validated {result.metric} "
         f"{result.score:.4f}, against {result.plain_score:.4f} for the plain linear model.",
         f"{len(result.formulas)} evolved features"
         + ", the main ones first:" * bool(result.formulas),

@@ -3,7 +3,7 @@
 import itertools
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,8 @@ from gpfeatures.experiments.tables.results import TableComparison
 from gpfeatures.files import PathLike
 from gpfeatures.parallel import Map
 from gpfeatures.problem.game import Game
+from gpfeatures.strategies.ia import IncrementalAddition
+from gpfeatures.tasks.effects import effects_on_play
 from gpfeatures.tasks.matches import Contestant, play_match
 from gpfeatures.tasks.task import Match, derive_seed
 
@@ -63,11 +65,19 @@ def compare(
         )
     with workers_for(workers, hosts, map) as pool, reporting(progress) as reporter:
         design = design_comparison({"problem": problem, **settings})
-        rates = {name: warm_up(setup) for name, setup in design.setups.items()}
+        rates = warm_up_all(design)
         game = next(iter(design.setups.values())).game
         with folders.new_folder(out, f"{game.name}-compare") as folder:
             folders.save_settings(folder, design.recorded())
             return carry_on_comparing(folder, design, rates, pool, reporter)
+
+
+def warm_up_all(design: Design) -> dict[str, float]:
+    """Compile all that whole runs call, so that no worker does. Returns each method's rate."""
+    rates = {name: warm_up(setup) for name, setup in design.setups.items()}
+    setup = next(iter(design.setups.values()))
+    effects_on_play(setup.game, setup.first_model())
+    return rates
 
 
 def carry_on_comparing(
@@ -88,6 +98,7 @@ def carry_on_comparing(
             methods=method_results(equities),
             pairs=pair_results(equities),
             cross_play=cross_results(matches),
+            caveats=list(_caveats(design, states)),
         )
         from gpfeatures.experiments.reports.comparison import write_comparison_report
 
@@ -135,6 +146,17 @@ def _finished_runs(
             equity = state.final["match"]["equity"]
             reporter.say(f"{done}/{len(runs)}  {run.name}, seed {run.seed}: {equity:+.3f}")
     return {name: [run.state for run in runs if run.name == name] for name in design.setups}
+
+
+def _caveats(design: Design, states: dict[str, list[State]]) -> Iterator[str]:
+    for name, setup in design.setups.items():
+        used = states[name][0].origin
+        shrunk = used["duel_games"] < setup.settings.duel_games
+        if shrunk and issubclass(setup.method.parts()[0], IncrementalAddition):
+            yield (
+                f"To fit this small budget, each child of {name} had only {used['child_games']} "
+                f"games of training and {used['duel_games']} against its parent."
+            )
 
 
 def _with(setup: Setup, **changes: Any) -> Setup:

@@ -49,6 +49,7 @@ class Comparison:
     methods: list[MethodResult]
     pairs: list[PairResult]
     cross_play: list[CrossResult]
+    caveats: list[str]
 
 
 def method_results(equities: Mapping[str, Sequence[float]]) -> list[MethodResult]:

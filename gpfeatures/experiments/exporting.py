@@ -13,9 +13,10 @@ from gpfeatures.features.operators import EXP_BOUND, NEGATIONS, Operator
 from gpfeatures.features.trees import Feature, fold_features
 from gpfeatures.files import PathLike, write_new
 from gpfeatures.model.model import TABLE, Model
-from gpfeatures.model.storage import load_model, shortest
+from gpfeatures.model.storage import shortest
 from gpfeatures.problem.vocabulary import Observed
 from gpfeatures.tasks.encoding import standalone_encoder
+from gpfeatures.tasks.players import find_model
 
 _VECTORS = 8
 _PYTHON = {"AND": "({} & {})", "OR": "({} | {})", "XOR": "({} ^ {})", "NOT": "~{}"}
@@ -117,12 +118,13 @@ class Exported:
 
 
 def export(
-    model: PathLike | Model, *, format: str = "python", out: PathLike | None = None
+    model: PathLike | Model, *, format: str | None = None, out: PathLike | None = None
 ) -> Exported:
     """The model as text in one of FORMATS, also written to `out` if that is given."""
+    format = format or ("latex" if str(out).lower().endswith(".tex") else "python")
     if format not in FORMATS:
         raise unknown("format", format, FORMATS)
-    text = FORMATS[format](model if isinstance(model, Model) else load_model(model))
+    text = FORMATS[format](find_model(model))
     if out is not None:
         write_new(Path(out), text)
     return Exported(format, text, None if out is None else str(out))

@@ -8,6 +8,8 @@ from numba.core import event
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from gpfeatures.compiling import is_entry
+
 
 class Reporter(event.Listener):  # type: ignore[misc]
     """A bar on a terminal, and plain lines anywhere. It also says when numba starts compiling."""
@@ -36,9 +38,9 @@ class Reporter(event.Listener):  # type: ignore[misc]
         self.bar.update(self.task, completed=share, description=text)
 
     def on_start(self, event: Any) -> None:
-        if not self.compiling:
+        if not self.compiling and is_entry(event.data["dispatcher"]):
             self.compiling = True
-            self.say("Compiling. It happens once for each problem, and takes up to half a minute.")
+            self.say("Compiling, for up to half a minute. Later runs reuse the result.")
 
     def on_end(self, event: Any) -> None:
         pass

@@ -13,7 +13,7 @@ from gpfeatures.errors import InputError, unknown
 from gpfeatures.experiments.settings import BUDGETS, PLAYER_KEYS
 from gpfeatures.files import TABLE_SUFFIXES, PathLike, read_text
 
-MAX_BYTES = 1 << 20
+MAX_BYTES, MAX_VALUES = 1 << 20, 50_000
 _CODE_KEYS = ("problem", "method", "proposer", "operators")
 
 
@@ -36,8 +36,11 @@ def find_recipe(recipe: PathLike) -> Path:
 
 def read_recipe(path: Path) -> dict[str, Any]:
     """A recipe's settings. Its paths are taken from its own folder."""
+    text = read_text(path, "recipe", MAX_BYTES)
+    if sum(map(text.count, ",=")) > MAX_VALUES:
+        raise InputError(f"{path} is past the limit of {MAX_VALUES:,} values. Shorten it.")
     try:
-        recipe = tomllib.loads(read_text(path, "recipe", MAX_BYTES))
+        recipe = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{path} is not valid TOML: {error}.\n"

@@ -5,7 +5,7 @@ from typing import Any
 
 from gpfeatures.errors import InputError
 from gpfeatures.experiments import folder as folders
-from gpfeatures.experiments.comparing import carry_on_comparing, compare
+from gpfeatures.experiments.comparing import carry_on_comparing, compare, warm_up_all
 from gpfeatures.experiments.comparison import Comparison
 from gpfeatures.experiments.design import Plan, design_comparison, is_comparison, is_table, variants
 from gpfeatures.experiments.evolution import State, warm_up
@@ -86,7 +86,7 @@ def resume(
             )
         if is_comparison(written):
             design = design_comparison(_extended(written, legs))
-            rates = {name: warm_up(setup) for name, setup in design.setups.items()}
+            rates = warm_up_all(design)
             folders.save_settings(path, design.recorded())
             return carry_on_comparing(path, design, rates, pool, reporter)
         setup = prepare(_extended(written, legs))

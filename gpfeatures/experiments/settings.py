@@ -228,6 +228,11 @@ def plain_settings(given: Mapping[str, Any]) -> dict[str, Any]:
 
 def prepare(given: Mapping[str, Any]) -> Setup:
     given = plain_settings(given)
+    for key in given.keys() - Settings.model_fields.keys():
+        if "problem" in given and key in load_game(str(given["problem"])).options:
+            raise InputError(
+                f"{key} is the problem's own option. Write options.{key}={given[key]}."
+            )
     settings = Settings.checked({**given, "experience": "self", "partner": None})
     game = load_game(settings.problem, settings.options)
     preset = {}

@@ -7,7 +7,8 @@ import numpy as np
 
 from gpfeatures.files import PathLike
 from gpfeatures.model.model import Model
-from gpfeatures.model.storage import load_model, shortest
+from gpfeatures.model.storage import shortest
+from gpfeatures.tasks.players import find_model
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Shown:
 
 def show(model: PathLike | Model) -> Shown:
     """Every evolved feature as a formula in observables, the greatest effect first."""
-    loaded = model if isinstance(model, Model) else load_model(model)
+    loaded = find_model(model)
     structure = loaded.structure
     weights = loaded.weights[:, structure.first_feature :]
     squares, notes = loaded.activity[:, structure.first_feature :], dict(loaded.notes)

@@ -42,7 +42,8 @@ def play(
     with reporting(True):
         game = load_game(problem, options)
         quick_check(game)
-        rival = find_player(game, model or (SHIPPED if shipped_model(game) else FROZEN), depth)
+        usual = SHIPPED if shipped_model(game) and not options else FROZEN
+        rival = find_player(game, model or usual, depth)
         named_moves(game, game.problem.start.copy(), 0, rival)
     say(f"You play {game.name} against {rival.label}. {_HELP}")
     rules, dice = game.problem, random.Random(seed)
@@ -67,10 +68,8 @@ def play(
         position, persons_turn = positions[choice], not persons_turn
     points = (result if persons_turn else -result) + 0
     say("\n" + _drawn(game, position))
-    outcome = (
-        f"You {'win' if points > 0 else 'lose'} {abs(points):g} point{'s' * (abs(points) != 1)}."
-    )
-    say(outcome if points else "It is a draw.")
+    stake = f" {abs(points):g} point{'s' * (abs(points) != 1)}" if rules.max_points > 1 else ""
+    say(f"You {'win' if points > 0 else 'lose'}{stake}." if points else "It is a draw.")
     return Played(points, history)
 
 
@@ -125,5 +124,6 @@ class _Turn:
         else:  # a long move may be given by its two ends
             found = [i for i, name in enumerate(names) if typed == name[:1] + name[-1:]]
         if len(found) != 1:
-            raise ValueError("that fits several moves" if found else "that is not a legal move")
+            illegal = f"that is not a legal move. One is {min(each.move for each in self.moves)}"
+            raise ValueError("that fits several moves" if found else illegal)
         return int(found[0])

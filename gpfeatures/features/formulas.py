@@ -30,7 +30,8 @@ class _Term:
         """`outside` is how tightly the surrounding operator binds."""
         infix = self.operands and self.word in _INFIX
         enclosed = infix and (self.negated or _BINDING.get(self.word, 0) <= outside)
-        return "NOT " * self.negated + (f"({self.plain})" if enclosed else self.plain)
+        text = f"({self.plain})" if enclosed else self.plain
+        return f"NOT {text}" if self.negated else text
 
 
 def leaf_text(value: str | float, observables: Sequence[str]) -> str:

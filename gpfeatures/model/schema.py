@@ -1,6 +1,6 @@
 """The shapes and ranges of what a model file may hold."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
 
@@ -10,44 +10,47 @@ from gpfeatures.model.model import MAX_FEATURES, Link
 from gpfeatures.problem.declarations import MAX_OBSERVABLES
 from gpfeatures.problem.vocabulary import MAX_SYMMETRIES, Vocabulary
 
+_Item = TypeVar("_Item")
+# A list of every fault in a large file would take gigabytes. Unknown keys fail the checksum.
+_List: TypeAlias = Annotated[list[_Item], Field(fail_fast=True)]
 _Weight = Annotated[float, Field(ge=-1e30, le=1e30)]
 _Activity = Annotated[float, Field(ge=0, le=1e30)]
 
 
 class _Stored(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
+    model_config = ConfigDict(strict=True)
 
 
 class _Phase(_Stored):
     name: str
     bias: _Weight
-    weights: list[_Weight]  # one for each input
-    activity: list[_Activity]
+    weights: _List[_Weight]  # one for each input
+    activity: _List[_Activity]
 
 
 class _Feature(_Stored):
     name: str = Field(pattern=r"^f[1-9][0-9]{0,8}$")
     tree: str = Field(max_length=32 * MAX_NODES)
     phase: int | None
-    weights: list[_Weight]  # one, or one for each phase
-    activity: list[_Activity]
+    weights: _List[_Weight]  # one, or one for each phase
+    activity: _List[_Activity]
 
 
 class StoredOperator(_Stored):
     """A user's operator. Ours are stored by name alone."""
 
     name: str = Field(pattern=f"^{NAME}$")
-    takes: list[Literal["bool", "float"]] = Field(min_length=1, max_length=MAX_OPERANDS)
+    takes: _List[Literal["bool", "float"]] = Field(min_length=1, max_length=MAX_OPERANDS)
     tree: str = Field(max_length=32 * MAX_BODY)
 
 
 class _Column(_Stored):
     name: str
-    levels: list[str]
+    levels: _List[str]
 
 
 class _NumericColumn(_Column):
-    cuts: list[FiniteFloat]
+    cuts: _List[FiniteFloat]
     fill: FiniteFloat
     centre: FiniteFloat
     scale: FiniteFloat = Field(gt=0)
@@ -62,9 +65,9 @@ class _Target(_Stored):
 class StoredTable(_Stored):
     """The options of a table's model."""
 
-    columns: list[_NumericColumn | _Column] = Field(min_length=1)
+    columns: _List[_NumericColumn | _Column] = Field(min_length=1)
     target: _Target
-    classes: list[str | int | FiniteFloat | bool] | None
+    classes: _List[str | int | FiniteFloat | bool] | None
 
     def fits(self, vocabulary: Vocabulary) -> bool:
         cuts = [each.cuts for each in self.columns if isinstance(each, _NumericColumn)]
@@ -81,13 +84,13 @@ class StoredDocument(_Stored):
     options: dict[str, Any]
     link: Link
     scale: float = Field(ge=1e-30, le=1e30)
-    influences: list[str]
+    influences: _List[str]
     notes: dict[str, Any]
-    booleans: list[str] = Field(max_length=MAX_OBSERVABLES)
-    numbers: list[str] = Field(max_length=MAX_OBSERVABLES)
-    symmetries: list[list[int]] = Field(max_length=MAX_SYMMETRIES)
-    inputs: list[int]
-    operators: list[str | StoredOperator] = Field([], max_length=1000)
-    phases: list[_Phase] = Field(min_length=1, max_length=1000)
-    features: list[_Feature] = Field(max_length=MAX_FEATURES)
+    booleans: _List[str] = Field(max_length=MAX_OBSERVABLES)
+    numbers: _List[str] = Field(max_length=MAX_OBSERVABLES)
+    symmetries: _List[_List[int]] = Field(max_length=MAX_SYMMETRIES)
+    inputs: _List[int]
+    operators: _List[str | StoredOperator] = Field([], max_length=1000)
+    phases: _List[_Phase] = Field(min_length=1, max_length=1000)
+    features: _List[_Feature] = Field(max_length=MAX_FEATURES)
     checksum: str

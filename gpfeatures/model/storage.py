@@ -24,7 +24,7 @@ from gpfeatures.problem.vocabulary import Vocabulary
 
 FORMAT, VERSION = "gpfeatures-model", 1
 MAX_BYTES = 32 << 20
-_MOST_LISTS = 10 * MAX_FEATURES
+_MOST = {"lists": ("[{", 200_000), "keys": (":", 400_000), "values": (",", 4_000_000)}
 
 
 def save_model(model: Model, path: PathLike) -> None:
@@ -39,6 +39,8 @@ def load_model(path: PathLike) -> Model:
 def read_model(path: PathLike) -> tuple[str, str]:
     """The file's text and its name."""
     file = Path(path) / "model.json" if Path(path).is_dir() else Path(path)
+    if file != Path(path) and file.with_name("checkpoint.npz").exists() and not file.exists():
+        raise InputError(f"That run has not finished. Go on with: gpfeatures resume {file.parent}")
     return read_text(file, "model", MAX_BYTES), str(file)
 
 
@@ -150,14 +152,20 @@ def model_text(model: Model) -> str:
 
 def parse_model(text: str, source: str) -> Model:
     remedy = "Restore the file, or evolve the model again."
-    if text.count("[") + text.count("{") > _MOST_LISTS:
-        raise InputError(f"{source} holds over {_MOST_LISTS:,} lists, and no model does. {remedy}")
+    no_model = InputError(
+        f"{source} is not a gpfeatures model. Give a run folder or its model.json."
+    )
+    if text.strip()[:1] not in ("{", ""):
+        raise no_model
+    for kind, (signs, most) in _MOST.items():  # counted in the text, as reading them is slow
+        if sum(map(text.count, signs)) > most:
+            raise InputError(f"{source} is past the limit of {most:,} {kind}. {remedy}")
     try:
         raw = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{source} is cut short or is not JSON ({error}). {remedy}") from None
     if not isinstance(raw, dict) or raw.get("format") != FORMAT:
-        raise InputError(f"{source} is not a gpfeatures model. Give a run's model.json.")
+        raise no_model
     if isinstance(raw.get("version"), int) and raw["version"] > VERSION:
         raise InputError(
             f"{source} has format version {raw.get('version')!r}, and this gpfeatures reads "

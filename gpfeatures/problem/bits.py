@@ -6,7 +6,13 @@ from typing import Any, cast
 from numba import njit, types
 from numba.extending import intrinsic
 
-from gpfeatures.compiling import Array
+from gpfeatures.compiling import Array, Function
+
+
+def _callable_anywhere(function: Function) -> Function:
+    """`njit`, with types that users' checkers can follow."""
+    compiled: Function = njit(function)
+    return compiled
 
 
 def _compiled(emit: Callable[[Any, Any], Any]) -> Callable[[Any], int]:
@@ -29,13 +35,13 @@ bit_length = _compiled(
 _reversed = _compiled(lambda llvm, word: llvm.bitreverse(word))
 
 
-@njit
+@_callable_anywhere
 def reverse_bits(word: int, width: int) -> int:
     """The lowest `width` bits, back to front. The width is under 64."""
     return _reversed(word) >> (64 - width) & (1 << width) - 1
 
 
-@njit
+@_callable_anywhere
 def mark(bits: Array, index: int) -> None:
     """Say that observable number `index` holds."""
     bits[index >> 6] |= 1 << (index & 63)

@@ -55,7 +55,7 @@ class Growth(Options):
     shard_games: Games = 250
     """Games that each part plays before the weights are averaged."""
     divide: Literal["games", "features"] = "games"
-    """What those parts share out. With features, `shard_games` games advance together."""
+    """What those parts share out. With features, `shard_games` (up to 1,000) advance together."""
     children: int = Field(15, ge=1, le=10_000)
     """IA: the λ of (1+λ)."""
     additions: int = Field(1, ge=1, le=1_000)

@@ -10,7 +10,7 @@ from gpfeatures.engine.buffers import MAX_DEPTH
 from gpfeatures.errors import InputError, unknown
 from gpfeatures.files import PathLike
 from gpfeatures.model.model import Model
-from gpfeatures.model.storage import fit_to_game, parse_model, read_model
+from gpfeatures.model.storage import fit_to_game, load_model, parse_model, read_model
 from gpfeatures.problem.checker import quick_check
 from gpfeatures.problem.game import Game
 from gpfeatures.tasks.game_task import GameTask, Learning
@@ -60,8 +60,25 @@ def built_in_players(game: Game) -> list[str]:
 
 
 def shipped_model(game: Game) -> Path | None:
-    path = Path(str(files("gpfeatures.runs")), f"shipped-{game.plugin.name}.json")
-    return path if game.plugin.source is None and path.is_file() else None
+    return _shipped_models().get(game.plugin.name)
+
+
+def _shipped_models() -> dict[str, Path]:
+    found = Path(str(files("gpfeatures.runs"))).glob("shipped-*.json")
+    return {path.stem.removeprefix("shipped-"): path for path in sorted(found)}
+
+
+def find_model(model: PlayerLike) -> Model:
+    """A model, a file or folder of one, or the name of a problem whose shipped one is wanted."""
+    if isinstance(model, Model):
+        return model
+    if not isinstance(model, str | os.PathLike):
+        raise InputError(f"A {type(model).__name__} is no model. Give its `model` or `model_`.")
+    if os.path.exists(model):  # noqa: PTH110
+        return load_model(model)
+    if str(model).lower() == SHIPPED:
+        raise InputError(f"For a shipped model, name its problem: {', '.join(_shipped_models())}.")
+    return load_model(_shipped_models().get(str(model).lower(), model))
 
 
 def yardstick(game: Game, opponent: PlayerLike | None, depth: int | None) -> Contestant:

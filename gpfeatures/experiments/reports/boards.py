@@ -21,8 +21,8 @@ def draw_board(axes: Axes, cells: Mapping[str, Cell], literals: Sequence[tuple[s
         cell, sharing, before = cells[name], places.count(places[i]), places[:i].count(places[i])
         x, y, radius = (
             cell.column + (before - (sharing - 1) / 2) / sharing,
-            cell.row + 0.1,
-            0.36 / sharing**0.6,
+            cell.row + 0.13,
+            0.33 / sharing**0.6,
         )
         fill, ink = _COLOURS.get(cell.side, _NO_PIECE)
         axes.add_patch(Circle((x, y), radius, facecolor=fill, edgecolor="black", linewidth=0.6))

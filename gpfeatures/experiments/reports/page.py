@@ -3,13 +3,14 @@
 import base64
 import io
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import matplotlib
+import tomli_w
 from matplotlib.figure import Figure
 
 from gpfeatures.experiments.statistics import interval_text
@@ -58,7 +59,7 @@ class Page:
     def table(self, name: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         write_whole(self.folder / f"{name}.csv", csv_text([header, *rows]))
 
-    def write(self, template: str, **values: Any) -> None:
+    def write(self, template: str, settings: Mapping[str, Any], **values: Any) -> None:
         environment = jinja2.Environment(
             loader=jinja2.FileSystemLoader(Path(__file__).parent),
             autoescape=True,
@@ -66,5 +67,6 @@ class Page:
             trim_blocks=True,
         )
         page = environment.get_template(template)
+        values["settings"] = tomli_w.dumps(settings)
         text = page.render(figures=self.figures, interval=interval_text, **values)
         write_whole(self.folder / "report.html", text)

@@ -31,10 +31,11 @@ from gpfeatures.experiments.tables.settings import TableSettings
 from gpfeatures.features.custom import find_operators
 from gpfeatures.files import TABLE_SUFFIXES, PathLike, write_new
 from gpfeatures.model.model import TABLE, Model
-from gpfeatures.model.storage import load_model, save_model
+from gpfeatures.model.storage import save_model
 from gpfeatures.parallel import Map
 from gpfeatures.strategies.methods import Method
 from gpfeatures.tasks.encoding import is_used
+from gpfeatures.tasks.players import find_model
 from gpfeatures.tasks.task import derive_seed
 
 _FEW_CELLS = 50_000  # fitting these takes less time than starting workers
@@ -125,7 +126,9 @@ def _fold_scores(
 
 def predict(model: PathLike | Model, table: TableLike, *, out: PathLike | None = None) -> Predicted:
     """What a table's model says of each row. Columns are found by name; others are ignored."""
-    loaded = model if isinstance(model, Model) else load_model(model)
+    if str(model).lower().endswith(TABLE_SUFFIXES) and Path(str(model)).is_file():
+        raise InputError(f"{model} is a table. Give the model first: predict MODEL TABLE.")
+    loaded = find_model(model)
     if loaded.problem != TABLE:
         raise InputError(f"That model plays {loaded.problem}. Give one from `gpfeatures fit`.")
     given, cells = frame(table, _expected(loaded)), {}
@@ -229,7 +232,7 @@ def _warm_up(data: Dataset, settings: TableSettings) -> None:
         data.table[:20],
         data.targets[:20],
         data.classes,
-        settings.model_copy(update={"method": "none"}),
+        settings.model_copy(update={"method": "guided", "steps": 1, "features": 1}),
     )
 
 

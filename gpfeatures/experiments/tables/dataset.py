@@ -115,8 +115,7 @@ def load_dataset(source: TableLike, target: str | None, task: str) -> Dataset:
     table = table.astype(dict.fromkeys(words, "category"))
     describe_columns(cells.to_frame())
     title = "table" if isinstance(source, pd.DataFrame) else Path(source).stem
-    nominal = isinstance(cells.dtype, pd.CategoricalDtype)
-    if task == "regression" or (task == "auto" and not nominal and is_quantity(cells)):
+    if task == "regression" or (task == "auto" and is_quantity(cells)):
         try:
             values = numbers_of(cells)
         except ValueError:
@@ -127,6 +126,9 @@ def load_dataset(source: TableLike, target: str | None, task: str) -> Dataset:
             raise InputError(f"The target {name!r} is constant. Choose another.")
         return Dataset(title, table, name, values, None)
     _, first, targets = np.unique(levels, return_index=True, return_inverse=True)
+    with suppress(ValueError):  # 9 comes before 10
+        order = np.argsort(levels[first].astype(float), stable=True)
+        first, targets = first[order], np.argsort(order)[targets]
     classes = plain_labels(cells.iloc[first].tolist())
     refuse_classes(classes, name)
     return Dataset(title, table, name, targets, classes)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from gpfeatures.compiling import Floats
 from gpfeatures.errors import InputError
+from gpfeatures.experiments.tables.reading import PADDED
 from gpfeatures.model.model import Model
 from gpfeatures.problem.vocabulary import Observed
 from gpfeatures.tasks.encoding import Column, encode, levels_of, numbers_of
@@ -31,7 +32,7 @@ def describe_columns(table: pd.DataFrame) -> list[Column]:
 
 
 def _described(name: Any, cells: "pd.Series[Any]", share: int) -> dict[str, Any]:
-    values = None if isinstance(cells.dtype, pd.CategoricalDtype) else _numbers(name, cells)
+    values = None if is_nominal(cells) else _numbers(name, cells)
     if values is not None:
         distinct = np.unique(known := values[~np.isnan(values)])
         whole = bool((distinct == distinct.round()).all())
@@ -46,6 +47,17 @@ def _described(name: Any, cells: "pd.Series[Any]", share: int) -> dict[str, Any]
         return {"levels": sorted(counts.index)[1:]}
     most = min(max(_FEWEST_LEVELS, 4 * share), _MOST_LEVELS)
     return {"levels": sorted(counts[counts > 1].index[:most])}
+
+
+def is_nominal(cells: "pd.Series[Any]") -> bool:
+    """Whether its cells are names even if they look like numbers, as zero-padded codes do."""
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        return True
+    if not pd.api.types.is_string_dtype(cells.dtype):
+        return False
+    codes = [str(each) for each in cells.dropna().unique()[: _MOST_LEVELS + 1]]
+    one_width = len(set(map(len, codes))) == 1 and all(map(str.isdigit, codes))
+    return one_width and len(codes) <= _MOST_LEVELS and any(map(PADDED.fullmatch, codes))
 
 
 def _numbers(name: Any, cells: "pd.Series[Any]") -> Floats | None:
@@ -123,6 +135,8 @@ def observed(model: Model, table: pd.DataFrame) -> Observed:
 
 def is_quantity(targets: Any) -> bool:
     """Whether a target is to be estimated, rather than classified."""
+    if is_nominal(pd.Series(targets)):
+        return False
     try:
         distinct = np.unique(numbers_of(targets))
     except ValueError:

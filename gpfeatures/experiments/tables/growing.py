@@ -173,7 +173,7 @@ class _Grower:
     def _note(self, models: Sequence[Model], losses: Floats, kept: bool) -> None:
         size, loss = _size(models), float(losses.mean())
         self.log.append({"kind": "validation", "features": size, "loss": loss, "kept": kept})
-        self.say(f"{size:6.1f} features: validation loss {loss:.4f}")
+        self.say(f"{size:6.1f} features a fold: validation loss {loss:.4f}")
 
 
 def _size(models: Sequence[Model]) -> float:

@@ -20,7 +20,7 @@ _SEPARATORS = "\t;|,"
 _SAMPLE = 200  # lines that show the layout
 _MISSING = ["", "?"]
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
-_PADDED = re.compile(r"0\d+")  # a code such as 007, which as a label keeps its zeros
+PADDED = re.compile(r"0\d+")  # a code such as 007, which as a label keeps its zeros
 _COMMA_DECIMAL = re.compile(r"[-+]?(\d+|[1-9]\d{0,2}(\.\d{3})+)?(,\d+)?([eE][-+]?\d+)?")
 _POINT_DECIMAL = re.compile(r"[-+]?(\d+|[1-9]\d{0,2}(,\d{3})+)?(\.\d*)?([eE][-+]?\d+)?")
 _SPACED = re.compile(r"(?<![^\n\t;|,\"])-?\d{1,3}([ \xa0\u202f]\d{3})+(?![^\n\t;|,.\"])")  # 1 200
@@ -186,7 +186,7 @@ def _parsed(
     texts = [
         i
         for i, (name, *cells) in enumerate(zip_longest(names, *sample, fillvalue=""))
-        if name in expected.text or (not style and any(map(_PADDED.fullmatch, cells)))
+        if name in expected.text or (not style and any(map(PADDED.fullmatch, cells)))
     ]
     table = pd.read_csv(
         io.BytesIO(text.encode()),
