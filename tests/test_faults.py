@@ -1,6 +1,8 @@
+import os
 import shutil
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,7 @@ import gpfeatures
 from gpfeatures.experiments import comparing, evolving
 from gpfeatures.experiments import folder as folders
 from gpfeatures.experiments.settings import prepare
-from gpfeatures.model.storage import model_text
+from gpfeatures.model.storage import model_text, shortest
 from gpfeatures.problem.game import load_game
 from gpfeatures.tasks.divided import divide, summed_scores
 from gpfeatures.tasks.matches import RANDOM_PLAYER, play_pairs
@@ -204,3 +206,39 @@ def test_a_replay_has_the_same_players_whatever_folders_are_called():
     gpfeatures.resume("earlier", games=100, workers=1)
     with pytest.raises(gpfeatures.InputError, match="The start of run is not what it was"):
         gpfeatures.resume("run", workers=1)
+
+
+def test_an_interrupt_while_a_model_is_spelt_out_is_not_lost():
+    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        for delay in np.linspace(0.01, 0.1, 10):
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_VIRTUAL, delay)
+                for _ in range(1_000):
+                    shortest(np.linspace(0, 1, 5_000))
+    finally:
+        signal.signal(signal.SIGVTALRM, previous)
+
+
+def test_an_interrupt_inside_the_compiler_is_not_lost(tmp_path):
+    script = """
+import os, signal
+from numba.core.codegen import CPUCodeLibrary as Library
+from gpfeatures.cli.main import main
+keep = Library._object_compiled_hook
+signals = [signal.SIGTERM]
+def interrupted(*arguments):
+    while signals:
+        os.kill(os.getpid(), signals.pop())
+    keep(*arguments)
+Library._object_compiled_hook = interrupted
+main()
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script, "check", "tictactoe"],
+        env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (143, "gpfeatures: Stopped.")
+    assert "Traceback" not in done.stderr

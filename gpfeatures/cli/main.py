@@ -4,6 +4,8 @@ import gc
 import os
 import signal
 import sys
+from threading import Timer
+from traceback import walk_stack
 from types import FrameType
 
 from gpfeatures.cli.arguments import parse_arguments
@@ -15,12 +17,19 @@ class _Terminated(KeyboardInterrupt):
     pass
 
 
-def _terminate(number: int, frame: FrameType | None) -> None:
-    raise _Terminated
+def _stop(number: int, frame: FrameType | None) -> None:
+    if any("llvmlite" in each.f_code.co_filename for each, _ in walk_stack(frame)):
+        # The compiler's callbacks would swallow an exception, so ask again once it is out of them.
+        Timer(0.005, os.kill, (os.getpid(), number)).start()
+        return
+    sys.unraisablehook = lambda _: None  # what a stopped compiler leaves complains as it goes
+    raise _Terminated if number == signal.SIGTERM else KeyboardInterrupt
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, _terminate)
+    signal.signal(signal.SIGTERM, _stop)
+    if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
+        signal.signal(signal.SIGINT, _stop)
     gc.set_threshold(100_000)  # collecting while libraries load finds nothing, slowly
     status = exit_status(sys.argv[1:])
     gc.freeze()  # likewise at exit

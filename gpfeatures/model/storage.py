@@ -78,7 +78,9 @@ def _in_words(structure: Structure, wanted: Vocabulary) -> Structure:
 
 def shortest(values: Floats) -> list[Any]:
     """32-bit floats with no more digits than identify them."""
-    numbers: list[Any] = values.astype(np.float32).astype(str).astype(float).tolist()
+    # Not astype(str): numpy's casts of text swallow a Ctrl-C that comes during them.
+    flat = [float(str(each)) for each in values.astype(np.float32).flat]
+    numbers: list[Any] = np.reshape(flat, values.shape).tolist()
     return numbers
 
 
