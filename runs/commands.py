@@ -77,11 +77,11 @@ def _row(case: Case, cache: str | None) -> str:
 
 
 def _until_playing(cache: str | None) -> float:
-    """From the README's command, on every core, to its word that the run has begun."""
+    """From the README's command, on every core, to the result of its first 2,000 games."""
     words, began = Call("evolve", ["backgammon"], {}).words, time.perf_counter()
     with subprocess.Popen(words, env=_environment(cache), stderr=subprocess.PIPE) as process:
         assert process.stderr
-        next(line for line in process.stderr if line.startswith(b"Evolving"))
+        next(line for line in process.stderr if b"against" in line)
         seconds = time.perf_counter() - began
         process.terminate()
         process.communicate()

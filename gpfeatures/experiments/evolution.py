@@ -18,7 +18,7 @@ from gpfeatures.parallel import Map
 from gpfeatures.problem.checker import compile_faults, quick_check
 from gpfeatures.strategies.strategy import Memory, Turn, seeded
 from gpfeatures.tasks.effects import effects_on_play
-from gpfeatures.tasks.matches import RANDOM_PLAYER, Contestant, play_match
+from gpfeatures.tasks.matches import RANDOM_PLAYER, Contestant, is_brief, play_match
 from gpfeatures.tasks.task import Match, derive_seed
 
 Record = Mapping[str, Any]
@@ -113,7 +113,7 @@ class Evolution:
     def run(self, state: State) -> Iterator[State]:
         state = replace(state, origin=self.setup.origin())
         if not state.log:
-            state = self._measured(state, "curve")
+            yield (state := self._measured(state, "curve"))
         first_stage = 0
         for leg in self.settings.legs:
             for stage in range(state.stages_done - first_stage, len(leg)):
@@ -200,7 +200,9 @@ class Evolution:
     def _match(self, state: State, opponent: Contestant, games: int, purpose: str) -> Match:
         player = Contestant("model", state.model, self.settings.depth)
         seed = derive_seed(self.settings.seed, purpose, state.games)
-        return play_match(self.setup.game, player, opponent, games, seed, self.map)
+        workers_starting = not state.log and is_brief(games, player.depth, opponent.depth)
+        used = map if workers_starting else self.map
+        return play_match(self.setup.game, player, opponent, games, seed, used)
 
     def _measured(self, state: State, kind: str, **extra: Any) -> State:
         games = self.settings.test_games if kind == "final" else self.settings.curve_games

@@ -9,11 +9,9 @@ from gpfeatures.options import Games, Options, Pairs, Seed
 from gpfeatures.parallel import Map
 from gpfeatures.problem.checker import Checked, check_game, compile_faults, quick_check
 from gpfeatures.problem.game import ProblemLike, load_game
-from gpfeatures.tasks.matches import RANDOM_PLAYER, play_match
+from gpfeatures.tasks.matches import RANDOM_PLAYER, is_brief, play_match
 from gpfeatures.tasks.players import PlayerLike, find_player
 from gpfeatures.tasks.task import Match
-
-_FEW_GAMES = 10_000  # without lookahead, these take less time than starting workers
 
 
 class _MatchSettings(Options):
@@ -44,7 +42,7 @@ def match(
     """Play `a` against `b`, each sequence of dice or each opening from both seats."""
     asked = _MatchSettings.checked({"games": games, "seed": seed})
     depths = [depth if own is None else own for own in (depth_a, depth_b)]
-    if workers is None and map is None and asked.games <= _FEW_GAMES and depths == [1, 1]:
+    if workers is None and map is None and is_brief(asked.games, *depths):
         workers = 1
     with workers_for(workers, None, map) as pool, reporting(progress) as reporter:
         game = load_game(problem, options)

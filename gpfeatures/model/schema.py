@@ -18,7 +18,7 @@ _Activity = Annotated[float, Field(ge=0, le=1e30)]
 
 
 class _Stored(BaseModel):
-    model_config = ConfigDict(strict=True)
+    model_config = ConfigDict(strict=True, defer_build=True)
 
 
 class _Phase(_Stored):

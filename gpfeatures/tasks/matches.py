@@ -21,7 +21,7 @@ from gpfeatures.problem.contract import Position
 from gpfeatures.problem.game import Game
 from gpfeatures.tasks.task import Duel, Match, shares
 
-_SHARD_PAIRS = 5_000
+_SHARD_PAIRS, _FEW_GAMES = 5_000, 10_000
 _FAR_ABOVE_POINTS = 2.0**20  # lets scores that are not points pass the bound on values
 
 
@@ -83,6 +83,11 @@ def play_match(
         if on_progress:
             on_progress(len(parts) / len(cuts))
     return Duel.joined(parts).summary(game.problem.max_points)
+
+
+def is_brief(games: int, *depths: int) -> bool:
+    """Whether a match takes less time than starting workers."""
+    return games <= _FEW_GAMES and all(depth == 1 for depth in depths)
 
 
 def _shard(game: Game, a: Contestant, b: Contestant, seed: int, pairs: range) -> Duel:
