@@ -1,10 +1,12 @@
 import ast
 import re
+import shutil
 from dataclasses import fields
 from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
+from helpers import CONNECT_FOUR
 
 import gpfeatures
 from gpfeatures.experiments.design import Plan
@@ -24,6 +26,29 @@ def test_python_examples_run(page):
     names = {}
     exec("\n".join(blocks(page, "python")), names)
     assert names.keys() & {"model", "squares"}
+
+
+@pytest.mark.parametrize("page", ["../README.md", "problems.md", "tables.md"])
+def test_shell_examples_run_on_small_budgets(cli, page):
+    shutil.copy(CONNECT_FOUR, ".")
+    Path("FOLDER").mkdir()
+    for name in ("table", "robots", "new", "FOLDER/vote"):
+        rows = (f"{i % 3},{i % 2},{i % 2}\n" for i in range(30))
+        Path(f"{name}.csv").write_text("a,wanted,class\n" + "".join(rows))
+    few = "--workers 1 --games 100 --set test_games=2 curve_games=2"
+    small = {
+        "evolve": few,
+        "compare": f"--seeds 1 {few}",
+        "match": "--games 2",
+        "check": "--games 2",
+    }
+    if page == "tables.md":
+        small = {"compare": "--seeds 1 --set steps=1", "run": "--seeds 1 --set tables=['vote']"}
+    commands = re.findall(r"(?m)(?:^|bin/)gpfeatures ([^#\n]+)", "".join(blocks(page, "sh")))
+    assert len(commands) >= 3
+    for words in map(str.split, commands):
+        result = cli(*words, *small.get(words[0], "").split(), stdin="quit")
+        assert result.status == 0, result.err
 
 
 def test_the_example_recipe_runs():

@@ -148,10 +148,10 @@ def test_a_rows_prediction_does_not_depend_on_its_file():
     assert len(gpfeatures.predict(model, "new.csv").predictions) == 2
 
 
-def test_labels_keep_their_leading_zeros():
-    Path("t.csv").write_text(
-        "x,code\n" + "".join(f"{i},{'007' if i < 20 else 120}\n" for i in range(40))
-    )
+@pytest.mark.parametrize(("mark", "separator"), [(".", ","), (",", ";")])
+def test_labels_keep_their_leading_zeros(mark, separator):
+    rows = (f"{i}{mark}5{separator}{'007' if i < 20 else 120}\n" for i in range(40))
+    Path("t.csv").write_text(f"x{separator}code\n" + "".join(rows))
     fitted = gpfeatures.fit("t.csv", method="none", folds=2)
     assert set(gpfeatures.predict(fitted.model, "t.csv").predictions) == {"007", "120"}
 

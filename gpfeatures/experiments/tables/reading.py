@@ -186,7 +186,7 @@ def _parsed(
     texts = [
         i
         for i, (name, *cells) in enumerate(zip_longest(names, *sample, fillvalue=""))
-        if name in expected.text or (not style and any(map(PADDED.fullmatch, cells)))
+        if name in expected.text or _are_codes(cells)
     ]
     table = pd.read_csv(
         io.BytesIO(text.encode()),
@@ -205,6 +205,11 @@ def _parsed(
             lambda cells: cells if cells.name in texts else _as_numbers(cells, style)
         )
     return table.rename(columns=names.__getitem__)
+
+
+def _are_codes(cells: list[str]) -> bool:
+    codes = {cell.strip() for cell in cells}.difference(_MISSING)
+    return all(map(str.isdigit, codes)) and any(map(PADDED.fullmatch, codes))
 
 
 def _number_style(numbers: Iterable[str]) -> re.Pattern[str] | None:
