@@ -62,7 +62,7 @@ def test_workers_change_nothing(cli):
 def points_and_games(game, players, seats):
     """A table with one seat plays its games one after another."""
     ready, games = [each.player() for each in players], range(6, 86)
-    table = new_table(game, ready, games, 5, [0.1], game.opening, alike=2, seats=seats)
+    table = new_table(game, ready, games, 5, [0.1], game.opening, alike=2, alone=3, seats=seats)
     points, identities = np.zeros(len(games), np.float32), np.zeros(len(games), np.int64)
     work = workspace(game, *ready, seats=1)  # so little room that games must wait their turn
     game.loops("engine.playing").play_games(

@@ -30,9 +30,10 @@ _GAME = np.dtype(  # `first` and `count` place its moves among the gathered ones
     ]
     + [("points", np.float64)]  # of whoever moved first
 )
-_DEAL = np.dtype(  # `oldest`, `next` and `end` are games' numbers; `random` is for each side
-    [(name, np.int64) for name in ("seed", "oldest", "next", "end", "alike", "opening", "sides")]
-    + [("random", np.int64, 2)],
+_DEAL = np.dtype(
+    [(name, np.int64) for name in ("oldest", "next", "first_alone", "end")]  # games' numbers
+    + [(name, np.int64) for name in ("seed", "alike", "opening", "sides")]
+    + [("random", np.int64, 2)]  # whether each side is
 )
 
 
@@ -182,11 +183,16 @@ def new_table(
     explore: Sequence[float],
     opening: int = 0,
     alike: int = 1,
+    alone: int = 0,
     seats: int = SEATS,
 ) -> Table:
-    """One player takes both sides, or two move first in turn. Each `alike` games share dice."""
+    """One player takes both sides, or two move first in turn. Each `alike` games share dice.
+
+    The last games are played `alone`, one after another.
+    """
     random = players[0].kind == RANDOM, players[-1].kind == RANDOM
-    deal = seed, games.start, games.start, games.stop, alike, opening, len(players), random
+    numbers = games.start, games.start, games.stop - alone, games.stop
+    deal = *numbers, seed, alike, opening, len(players), random
     trace = game.positions(game.problem.max_plies + 1)
     seats = max(1, min(seats, len(games), _TRACE_BYTES // trace.nbytes))
     return Table(

@@ -38,6 +38,8 @@ def new_games(table: Table) -> bool:
     """The experiment generator: deal a game to each empty seat. Returns whether any is seated."""
     deal = table.deal[0]
     while deal.next < min(deal.end, deal.oldest + len(table.games)):
+        if deal.next >= deal.first_alone and deal.oldest < deal.next:
+            break
         seat = deal.next % len(table.games)
         game = table.games[seat]
         game.running, game.number, game.ply, game.identity = True, deal.next, 0, 0

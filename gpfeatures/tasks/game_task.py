@@ -30,6 +30,7 @@ from gpfeatures.tasks.task import Duel, derive_seed
 from gpfeatures.tasks.teaching import Teacher, teach
 
 _NARROW = 12  # moves in a turn, up to which a teacher can afford to look four plies ahead
+_LAST_GAMES = 8  # of training are played by the newest weights, which corrects their latest errors
 _EXAMPLES = 4096
 _EXTRA_DUEL_PLIES = 2  # without dice, selection needs more openings than a fair match has
 
@@ -105,7 +106,8 @@ class GameTask:
             b = self.partner.player()
             a = b if self.learning.experience == "teacher" else player
         work = workspace(self.game, player, b)
-        table = new_table(self.game, [a] if a is b else [a, b], games, seed, [self.explore])
+        players = [a] if a is b else [a, b]
+        table = new_table(self.game, players, games, seed, [self.explore], alone=_LAST_GAMES)
         self.game.loops("engine.learning").train(player, learner, a, b, work, table)
         return self._learned(model, player, learner)
 
