@@ -37,7 +37,7 @@ def kernel(function: Function) -> Function:
 class _Part(JITCodeLibrary):  # type: ignore[misc]
     """Code that runs only inside an `entry`, which optimises it and makes its machine code.
 
-    Left alone, numba does both at every level of calls, and takes twice as long to compile.
+    Left alone, numba does both at every level of calls, and compiling takes half as long again.
     """
 
     def _optimize_final_module(self) -> None:

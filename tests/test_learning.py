@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gpfeatures
-from gpfeatures.engine.buffers import learned, model_player, new_learner, new_table, workspace
+from gpfeatures.engine.buffers import learned, model_player, new_arena, new_learner, workspace
 from gpfeatures.problem.game import load_game
 from gpfeatures.tasks.matches import RANDOM_PLAYER, Contestant, move_values, play_pairs
 from gpfeatures.tasks.players import find_player
@@ -41,9 +41,9 @@ def test_the_compiled_td_update_equals_a_plain_one(
     game, model = load_game(problem), replace(models[problem], link=link)
     step = 0.3 if normalised else 0.001
     player, learner = model_player(model), new_learner(model, step, td_lambda, normalised)
-    work, table = workspace(game, player), new_table(game, [player], range(1), seed, [0])
-    game.loops("engine.learning").train(player, learner, player, player, work, table)
-    trace = table.traces[:, 0]
+    work, arena = workspace(game, player), new_arena(game, [player], range(1), seed, [0])
+    game.loops("engine.learning").train(player, learner, player, player, work, arena)
+    trace = arena.traces[:, 0]
     plies = next(i for i, position in enumerate(trace) if game.result(position) is not None)
 
     observed = game.observe(trace[:plies])

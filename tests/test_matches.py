@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import gpfeatures
-from gpfeatures.engine.buffers import new_table, workspace
+from gpfeatures.engine.buffers import new_arena, workspace
 from gpfeatures.problem.game import load_game
 from gpfeatures.tasks.matches import RANDOM_PLAYER, Contestant, play_pairs
 from gpfeatures.tasks.players import find_player
@@ -60,13 +60,13 @@ def test_workers_change_nothing(cli):
 
 
 def points_and_games(game, players, seats):
-    """A table with one seat plays its games one after another."""
+    """An arena with one seat plays its games one after another."""
     ready, games = [each.player() for each in players], range(6, 86)
-    table = new_table(game, ready, games, 5, [0.1], game.opening, alike=2, alone=3, seats=seats)
+    arena = new_arena(game, ready, games, 5, [0.1], game.opening, alike=2, alone=3, seats=seats)
     points, identities = np.zeros(len(games), np.float32), np.zeros(len(games), np.int64)
     work = workspace(game, *ready, seats=1)  # so little room that games must wait their turn
     game.loops("engine.playing").play_games(
-        *ready, work, table, points, identities, game.positions(0)
+        *ready, work, arena, points, identities, game.positions(0)
     )
     return points.tolist(), identities.tolist()
 

@@ -18,7 +18,8 @@ class _Terminated(KeyboardInterrupt):
 
 
 def _stop(number: int, frame: FrameType | None) -> None:
-    if any("llvmlite" in each.f_code.co_filename for each, _ in walk_stack(frame)):
+    modules = (str(each.f_globals.get("__name__")) for each, _ in walk_stack(frame))
+    if any(name.startswith("llvmlite.") for name in modules):
         # The compiler's callbacks would swallow an exception, so ask again once it is out of them.
         Timer(0.005, os.kill, (os.getpid(), number)).start()
         return

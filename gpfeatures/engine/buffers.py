@@ -16,7 +16,7 @@ RANDOM, MODEL = -2, -1  # kinds of player; a problem's baselines are numbered fr
 MAX_DEPTH = 20
 SEATS = 24  # games that advance together; more are no quicker, and play by older weights
 _TRACE_BYTES = 1 << 28  # fewer do, if their longest traces could take more than this
-_MOVES_FOR_EACH = 64  # rows that each seat, or each roll, adds to the room for gathered moves
+_MOVES_FOR_EACH = 64  # rows that each seat adds to the room for gathered moves
 _PRIOR_POSITIONS = 500  # how many sampled positions a model's old activity counts for
 _FRAME = np.dtype(
     [(name, np.int64) for name in ("roll", "tried", "count")]
@@ -71,7 +71,7 @@ class Work(NamedTuple):
     ends: Ints  # of each roll's moves, among the gathered ones
 
 
-class Table(NamedTuple):
+class Arena(NamedTuple):
     """Games that advance together, so that their moves fill the lanes. One has each seat."""
 
     deal: Array  # one record, of what all games share
@@ -175,7 +175,7 @@ def workspace(game: Game, *players: Player, seats: int = SEATS) -> Work:
     )
 
 
-def new_table(
+def new_arena(
     game: Game,
     players: Sequence[Player],
     games: range,
@@ -185,7 +185,7 @@ def new_table(
     alike: int = 1,
     alone: int = 0,
     seats: int = SEATS,
-) -> Table:
+) -> Arena:
     """One player takes both sides, or two move first in turn. Each `alike` games share dice.
 
     The last games are played `alone`, one after another.
@@ -195,7 +195,7 @@ def new_table(
     deal = *numbers, seed, alike, opening, len(players), random
     trace = game.positions(game.problem.max_plies + 1)
     seats = max(1, min(seats, len(games), _TRACE_BYTES // trace.nbytes))
-    return Table(
+    return Arena(
         deal=np.array([deal], _DEAL),
         explore=np.array(explore, float),
         games=np.zeros(seats, _GAME),

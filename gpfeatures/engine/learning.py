@@ -8,16 +8,16 @@ The loop has the four modules of the textbook's learning system: an experiment g
 import math
 
 from gpfeatures.compiling import Floats, entry, inlined, kernel
-from gpfeatures.engine.buffers import Learner, Player, Table, Work
+from gpfeatures.engine.buffers import Arena, Learner, Player, Work
 from gpfeatures.engine.hidden import HIDDEN_RATE, active_units, add_hidden_scores, adjust_hidden
 from gpfeatures.engine.linear import adjust, tally
 from gpfeatures.features.arithmetic import LARGEST
 from gpfeatures.features.lanes import LANES, run_gates
 
 from ..problem import rules
+from .arena import copy_trace, free_oldest, oldest_is_over
 from .playing import play_round
 from .scoring import observe_lanes, points_expected
-from .table import copy_trace, free_oldest, oldest_is_over
 
 _TALLY_EVERY = 5  # odd, so that both sides' positions are counted
 
@@ -44,10 +44,10 @@ def _overflowed(numbers: Floats) -> bool:
 
 
 @inlined
-def _learn_game(player: Player, learner: Learner, work: Work, table: Table, seat: int) -> None:
+def _learn_game(player: Player, learner: Learner, work: Work, arena: Arena, seat: int) -> None:
     """It goes backwards and estimates each position afresh: updates from stale ones diverge."""
-    game, trace, slots = table.games[seat], table.trace, work.slots
-    copy_trace(table, seat, trace)
+    game, trace, slots = arena.games[seat], arena.trace, work.slots
+    copy_trace(arena, seat, trace)
     value = target = -game.points if game.ply & 1 else game.points
     score = reach = 0.0
     for end in range(game.ply, 0, -LANES):
@@ -64,7 +64,7 @@ def _learn_game(player: Player, learner: Learner, work: Work, table: Table, seat
                 run_gates(player.circuit, phase, slots, work.values)
                 score, reach = adjust(slots, size, numbers, weights, rates, lane, 0.0, lane)
                 loaded = phase
-            target = training_value(learner.td_lambda, value, target, table.bypassed[ply, seat])
+            target = training_value(learner.td_lambda, value, target, arena.bypassed[ply, seat])
             if _overflowed(numbers[:, lane]):  # the tally shows which did, and no weight moves
                 tally(slots, size, lane, numbers[:, lane], learner.squares[phase])
                 value, loaded = target, -1
@@ -89,14 +89,14 @@ def _learn_game(player: Player, learner: Learner, work: Work, table: Table, seat
 
 
 @kernel
-def learn_ended(player: Player, learner: Learner, work: Work, table: Table) -> None:
+def learn_ended(player: Player, learner: Learner, work: Work, arena: Arena) -> None:
     """Update the weights from each game that has ended."""
-    while oldest_is_over(table):
-        _learn_game(player, learner, work, table, free_oldest(table))
+    while oldest_is_over(arena):
+        _learn_game(player, learner, work, arena, free_oldest(arena))
 
 
 @entry
-def train(player: Player, learner: Learner, a: Player, b: Player, work: Work, table: Table) -> None:
+def train(player: Player, learner: Learner, a: Player, b: Player, work: Work, arena: Arena) -> None:
     """Let `player` learn from games between `a` and `b`, either or both of which may be itself."""
-    while play_round(a, b, work, table):
-        learn_ended(player, learner, work, table)
+    while play_round(a, b, work, arena):
+        learn_ended(player, learner, work, arena)

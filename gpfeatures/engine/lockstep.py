@@ -1,18 +1,18 @@
 """The parts of a round of training, for Python to call in turn. Compiled once for each problem."""
 
 from gpfeatures.compiling import Array, Floats, entry
-from gpfeatures.engine.buffers import Learner, Player, Table, Work
+from gpfeatures.engine.buffers import Arena, Learner, Player, Work
 
 from ..problem import rules
+from .arena import choose, gather_moves, new_games
 from .learning import learn_ended
 from .scoring import score_moves
-from .table import choose, gather_moves, new_games
 
 
 @entry
-def gather(table: Table, out: Array) -> int:
+def gather(arena: Arena, out: Array) -> int:
     """Returns the number of moves, or -1 once all games have been played."""
-    return gather_moves(table, 0, out) if new_games(table) else -1
+    return gather_moves(arena, 0, out) if new_games(arena) else -1
 
 
 @entry
@@ -26,10 +26,10 @@ def score_all(player: Player, work: Work, positions: Array, scores: Floats) -> N
 
 @entry
 def move_and_learn(
-    player: Player, learner: Learner, work: Work, table: Table, scores: Floats
+    player: Player, learner: Learner, work: Work, arena: Arena, scores: Floats
 ) -> None:
-    for seat in range(len(table.games)):
-        first, count = table.games[seat].first, table.games[seat].count
+    for seat in range(len(arena.games)):
+        first, count = arena.games[seat].first, arena.games[seat].count
         if count:
-            choose(player, table, seat, work.moves[0, first:], scores[first : first + count])
-    learn_ended(player, learner, work, table)
+            choose(player, arena, seat, work.moves[0, first:], scores[first : first + count])
+    learn_ended(player, learner, work, arena)

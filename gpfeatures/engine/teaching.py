@@ -3,17 +3,17 @@
 import math
 
 from gpfeatures.compiling import Array, Floats, Ints, entry, inlined
-from gpfeatures.engine.buffers import Labels, Player, Table, Work
+from gpfeatures.engine.buffers import Arena, Labels, Player, Work
 from gpfeatures.engine.chance import CHOICES, below
 from gpfeatures.features.lanes import LANES
 from gpfeatures.problem.contract import Position
 
 from ..problem import rules
+from .arena import copy_position, copy_trace, free_oldest, oldest_is_over, throw
 from .learning import training_value
 from .playing import play_round
 from .scoring import DECIDED, points_expected, score_moves, worth
 from .search import cheapest, legal_moves, negamax
-from .table import copy_position, copy_trace, free_oldest, oldest_is_over, throw
 
 _RETURN_LAMBDA = 0.7
 
@@ -78,15 +78,15 @@ def _value(teacher: Player, work: Work, group: Array, values: Floats) -> None:
 
 @entry
 def label_games(
-    player: Player, teacher: Player, work: Work, table: Table, cousins: bool, labels: Labels
+    player: Player, teacher: Player, work: Work, arena: Arena, cousins: bool, labels: Labels
 ) -> None:
     """Let the player play, and the teacher value a few positions of each game."""
-    first = table.deal[0].next
-    while play_round(player, player, work, table):
-        while oldest_is_over(table):
-            seat = free_oldest(table)
-            game, seeds = table.games[seat], table.seeds[seat]
-            row, trace = game.number - first, table.trace[: copy_trace(table, seat, table.trace)]
+    first = arena.deal[0].next
+    while play_round(player, player, work, arena):
+        while oldest_is_over(arena):
+            seat = free_oldest(arena)
+            game, seeds = arena.games[seat], arena.seeds[seat]
+            row, trace = game.number - first, arena.trace[: copy_trace(arena, seat, arena.trace)]
             for turn in range(labels.groups.shape[1]):
                 before, group = trace[below(seeds, CHOICES, game.ply)], labels.groups[row, turn]
                 count = _favourites(player, work, seeds, before, group)
@@ -95,11 +95,11 @@ def label_games(
                 if count > 1:
                     labels.counts[row, turn] = count
                     _value(teacher, work, group[:count], labels.values[row, turn])
-            _returns(teacher, work, trace, game.points, table.bypassed[:, seat])
+            _returns(teacher, work, trace, game.points, arena.bypassed[:, seat])
             for i in range(labels.visited.shape[1]):
                 ply = below(seeds, CHOICES, game.ply)
                 copy_position(trace[ply], labels.visited[row, i])
-                labels.returns[row, i] = table.bypassed[ply, seat]
+                labels.returns[row, i] = arena.bypassed[ply, seat]
 
 
 @entry

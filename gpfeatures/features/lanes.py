@@ -1,7 +1,7 @@
 """Running a circuit on 32 positions at once.
 
 Each observable and each gate has a slot: a 32-bit word with one bit, or lane, a position. So a
-gate is one instruction for all of a turn's moves. The circuit is data; these loops never change.
+gate is one instruction for 32 moves. The circuit is data; these loops never change.
 """
 
 from typing import Any, NamedTuple

@@ -11,7 +11,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from gpfeatures.compiling import Array, Floats
-from gpfeatures.engine.buffers import Learner, Player, model_player, new_table, workspace
+from gpfeatures.engine.buffers import Learner, Player, model_player, new_arena, workspace
 from gpfeatures.features.trees import Feature
 from gpfeatures.model.model import Model, Structure
 from gpfeatures.parallel import Map
@@ -76,7 +76,7 @@ def train_divided(
     """Play `games` with the divided `players`, and update the weights of `whole`."""
     loops, seats = game.loops("engine.lockstep"), min(games, _MOST_SEATS)
     work = workspace(game, whole, seats=seats)
-    table = new_table(game, [whole], range(games), seed, [explore], seats=seats)
-    while (count := loops.gather(table, work.moves[0])) >= 0:
+    arena = new_arena(game, [whole], range(games), seed, [explore], seats=seats)
+    while (count := loops.gather(arena, work.moves[0])) >= 0:
         scores = summed_scores(game, players, work.moves[0, :count], map)
-        loops.move_and_learn(whole, learner, work, table, scores)
+        loops.move_and_learn(whole, learner, work, arena, scores)

@@ -13,8 +13,8 @@ from gpfeatures.engine.buffers import (
     Player,
     learned,
     model_player,
+    new_arena,
     new_learner,
-    new_table,
     workspace,
 )
 from gpfeatures.engine.least_squares import refuse_divergence
@@ -107,8 +107,8 @@ class GameTask:
             a = b if self.learning.experience == "teacher" else player
         work = workspace(self.game, player, b)
         players = [a] if a is b else [a, b]
-        table = new_table(self.game, players, games, seed, [self.explore], alone=_LAST_GAMES)
-        self.game.loops("engine.learning").train(player, learner, a, b, work, table)
+        arena = new_arena(self.game, players, games, seed, [self.explore], alone=_LAST_GAMES)
+        self.game.loops("engine.learning").train(player, learner, a, b, work, arena)
         return self._learned(model, player, learner)
 
     def train_divided(

@@ -12,7 +12,7 @@ from gpfeatures.engine.buffers import (
     Player,
     fixed_player,
     model_player,
-    new_table,
+    new_arena,
     workspace,
 )
 from gpfeatures.model.model import Model
@@ -58,9 +58,9 @@ def play_pairs(
     players, games = (a.player(), b.player()), range(2 * pairs.start, 2 * pairs.stop)
     points, identities = np.zeros(len(games), np.float32), np.zeros(len(games), np.int64)
     opening, kept = game.opening if opening is None else opening, game.positions(keep)
-    table = new_table(game, players, games, seed, [explore], opening, alike=2)
+    arena = new_arena(game, players, games, seed, [explore], opening, alike=2)
     count = game.loops("engine.playing").play_games(
-        *players, workspace(game, *players), table, points, identities, kept
+        *players, workspace(game, *players), arena, points, identities, kept
     )
     return Duel(points, identities[::2] * 0x9E3779B1 + identities[1::2]), kept[:count]
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gpfeatures.compiling import Array
-from gpfeatures.engine.buffers import Labels, model_player, new_table, workspace
+from gpfeatures.engine.buffers import Labels, model_player, new_arena, workspace
 from gpfeatures.engine.contrasts import MEMBERS
 from gpfeatures.model.model import Model
 from gpfeatures.problem.game import Game
@@ -45,9 +45,9 @@ def teach(
         visited=game.positions(len(games), _VISITED),
         returns=np.zeros((len(games), _VISITED)),
     )
-    table = new_table(game, [player], games, seed, list(explore * _WILDNESS))
+    arena = new_arena(game, [player], games, seed, list(explore * _WILDNESS))
     loops.label_games(
-        player, master, workspace(game, player, master), table, teacher.cousins, labels
+        player, master, workspace(game, player, master), arena, teacher.cousins, labels
     )
 
     # Labels are points, and the model is linear in scores: go back through its link.

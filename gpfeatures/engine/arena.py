@@ -1,4 +1,4 @@
-"""Dealing games to the seats of a table, and moving them on. Compiled once for each problem.
+"""Dealing games to the seats of an arena, and moving them on. Compiled once for each problem.
 
 A round gathers the moves of every game that waits for a choice, scores them, and makes each choice.
 """
@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from gpfeatures.compiling import Array, Floats, Ints, inlined, kernel
-from gpfeatures.engine.buffers import Player, Table
+from gpfeatures.engine.buffers import Arena, Player
 from gpfeatures.engine.chance import CHOICES, DICE, below, reseed
 from gpfeatures.problem.contract import Position
 
@@ -34,64 +34,64 @@ def throw(seeds: Ints, ply: int) -> int:
 
 
 @inlined
-def new_games(table: Table) -> bool:
+def new_games(arena: Arena) -> bool:
     """The experiment generator: deal a game to each empty seat. Returns whether any is seated."""
-    deal = table.deal[0]
-    while deal.next < min(deal.end, deal.oldest + len(table.games)):
+    deal = arena.deal[0]
+    while deal.next < min(deal.end, deal.oldest + len(arena.games)):
         if deal.next >= deal.first_alone and deal.oldest < deal.next:
             break
-        seat = deal.next % len(table.games)
-        game = table.games[seat]
+        seat = deal.next % len(arena.games)
+        game = arena.games[seat]
         game.running, game.number, game.ply, game.identity = True, deal.next, 0, 0
-        reseed(table.seeds[seat], DICE, deal.seed, game.number // deal.alike)
-        reseed(table.seeds[seat], CHOICES, deal.seed, game.number)
+        reseed(arena.seeds[seat], DICE, deal.seed, game.number // deal.alike)
+        reseed(arena.seeds[seat], CHOICES, deal.seed, game.number)
         for i in range(rules.SIZE):
-            table.traces[0, seat, i] = rules.START[i]
+            arena.traces[0, seat, i] = rules.START[i]
         deal.next += 1
     return bool(deal.oldest < deal.end)
 
 
 @inlined
-def oldest_is_over(table: Table) -> bool:
+def oldest_is_over(arena: Arena) -> bool:
     """Games leave in the order that they came, or the longest would come last and weigh most."""
-    deal = table.deal[0]
-    return deal.oldest < deal.next and not table.games[deal.oldest % len(table.games)].running
+    deal = arena.deal[0]
+    return deal.oldest < deal.next and not arena.games[deal.oldest % len(arena.games)].running
 
 
 @inlined
-def free_oldest(table: Table) -> int:
+def free_oldest(arena: Arena) -> int:
     """Returns its seat, which holds the game until the next round."""
-    table.deal[0].oldest += 1
-    seat: int = (table.deal[0].oldest - 1) % len(table.games)
+    arena.deal[0].oldest += 1
+    seat: int = (arena.deal[0].oldest - 1) % len(arena.games)
     return seat
 
 
 @inlined
-def copy_trace(table: Table, seat: int, out: Array) -> int:
+def copy_trace(arena: Arena, seat: int, out: Array) -> int:
     """Copy as many as fit of the positions in which a move was made, and return how many."""
-    count: int = min(table.games[seat].ply, len(out))
+    count: int = min(arena.games[seat].ply, len(out))
     for ply in range(count):
-        copy_position(table.traces[ply, seat], out[ply])
+        copy_position(arena.traces[ply, seat], out[ply])
     return count
 
 
 @inlined
-def _move(table: Table, seat: int, options: Array, choice: int, bypassed: float) -> None:
-    game = table.games[seat]
+def _move(arena: Arena, seat: int, options: Array, choice: int, bypassed: float) -> None:
+    game = arena.games[seat]
     ply = np.uint64(game.ply)
-    table.bypassed[ply, seat] = bypassed
-    copy_position(options[np.uint64(choice)], table.traces[ply + np.uint64(1), seat])
+    arena.bypassed[ply, seat] = bypassed
+    copy_position(options[np.uint64(choice)], arena.traces[ply + np.uint64(1), seat])
     game.identity = game.identity * 0x2545F4914F6CDD1D + choice * rules.ROLLS + game.roll + 1
     game.ply += 1
 
 
 @inlined
-def _play_to_choice(table: Table, seat: int, side: int, out: Array) -> int:
+def _play_to_choice(arena: Arena, seat: int, side: int, out: Array) -> int:
     """Make the forced and the random moves. Returns how many there are to choose from, if any."""
-    deal, game, seeds = table.deal[0], table.games[seat], table.seeds[seat]
+    deal, game, seeds = arena.deal[0], arena.games[seat], arena.seeds[seat]
     while True:
         ply = game.ply
-        position = table.traces[np.uint64(ply), seat]
+        position = arena.traces[np.uint64(ply), seat]
         result = rules.result(position)
         if not math.isnan(result):
             game.running, game.points = False, -result if ply & 1 else result
@@ -109,33 +109,33 @@ def _play_to_choice(table: Table, seat: int, side: int, out: Array) -> int:
             choice = below(seeds, DICE if ply < deal.opening else CHOICES, count)
         elif count > 1:
             return count
-        _move(table, seat, out, choice, math.nan)
+        _move(arena, seat, out, choice, math.nan)
 
 
 @kernel
-def gather_moves(table: Table, side: int, out: Array) -> int:
+def gather_moves(arena: Arena, side: int, out: Array) -> int:
     """Write the moves that one side has to choose from, in as many games as fit."""
     filled = 0
     for phase in range(rules.PHASES):  # lanes that keep to one phase run one circuit
-        for seat in range(len(table.games)):
-            game = table.games[seat]
+        for seat in range(len(arena.games)):
+            game = arena.games[seat]
             if not game.running or game.count or not has_room(out, filled):
                 continue
-            position = table.traces[np.uint64(game.ply), seat]
+            position = arena.traces[np.uint64(game.ply), seat]
             if phase == rules.PHASES - 1 or rules.phase(position) == phase:
-                game.first, game.count = filled, _play_to_choice(table, seat, side, out[filled:])
+                game.first, game.count = filled, _play_to_choice(arena, seat, side, out[filled:])
                 filled += game.count
     return filled
 
 
 @inlined
-def choose(player: Player, table: Table, seat: int, options: Array, costs: Floats) -> None:
+def choose(player: Player, arena: Arena, seat: int, options: Array, costs: Floats) -> None:
     """Make the best of a game's gathered moves or, to explore, any of them."""
-    game, seeds, bypassed = table.games[seat], table.seeds[seat], math.nan
+    game, seeds, bypassed = arena.games[seat], arena.seeds[seat], math.nan
     choice, game.count = cheapest(costs, seeds), 0
-    explore = table.explore[game.number % len(table.explore) if len(table.explore) > 1 else 0]
+    explore = arena.explore[game.number % len(arena.explore) if len(arena.explore) > 1 else 0]
     if explore and below(seeds, CHOICES, _PARTS) < explore * _PARTS:
         cost = float(costs[choice])
         bypassed = -(worth(player, cost) if player.depth == 1 else cost)
         choice = below(seeds, CHOICES, len(costs))
-    _move(table, seat, options, choice, bypassed)
+    _move(arena, seat, options, choice, bypassed)
