@@ -8,7 +8,7 @@ from scipy import stats
 import gpfeatures
 from gpfeatures.engine.buffers import new_arena, workspace
 from gpfeatures.problem.game import load_game
-from gpfeatures.tasks.matches import RANDOM_PLAYER, Contestant, play_pairs
+from gpfeatures.tasks.matches import RANDOM_PLAYER, Contestant, move_values, play_pairs
 from gpfeatures.tasks.players import find_player
 from gpfeatures.tasks.task import Duel
 
@@ -29,7 +29,24 @@ def test_the_interval_is_over_pairs():
 def test_a_replayed_game_is_one_sample():
     repeated = Duel(np.tile([1.0, 0.0], 1_000), np.zeros(1_000, int)).summary(1)
     assert (repeated.distinct_pairs, repeated.low, repeated.high) == (1, -1, 1)
-    assert gpfeatures.match("tictactoe", "frozen", "frozen", games=10_000).distinct_pairs < 2_500
+
+
+def test_distinct_pairs_are_all_that_the_players_can_play():
+    game = load_game("tictactoe")
+    model = find_player(game, "frozen").brain
+    weights = np.arange(model.weights.size, dtype=np.float32) ** 2 % 31  # few ties, and no rounding
+    player = Contestant("", replace(model, weights=weights[np.newaxis]))
+
+    def lines(position):
+        if game.result(position) is not None:
+            return 1
+        options = game.successors(position)
+        values = move_values(game, player, position, options)
+        return sum(map(lines, options[values == values.max()]))
+
+    possible = sum(lines(opened) ** 2 for opened in game.successors(np.array(game.problem.start)))
+    match = gpfeatures.match("tictactoe", player.brain, player.brain, games=10_000)
+    assert 9 < match.distinct_pairs == possible < 2_500
 
 
 def test_openings_vary_without_dice():
