@@ -24,20 +24,22 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from gpfeatures import FeatureClassifier
 from gpfeatures.experiments.recipes import find_recipe, read_recipe
 from gpfeatures.experiments.tables.dataset import Dataset, load_dataset
+from gpfeatures.experiments.tables.describing import describe_columns
 from gpfeatures.strategies.strategy import one_thread
+from gpfeatures.tasks.encoding import numbers_of
 
 _SMALL = 100  # rows: the scores of smaller tables are mostly noise, and stay out of the mean
 
 
 def table_peers(data: Dataset) -> dict[str, Any]:
-    numeric = [
-        name for name in data.table.select_dtypes("number") if data.table[name].nunique() > 5
-    ]
+    # The columns that we take for numbers, some of which the reader leaves as text.
+    numeric = [column["name"] for column in describe_columns(data.table) if "cuts" in column]
+    as_numbers = FunctionTransformer(lambda table: table.apply(numbers_of))
     as_text = FunctionTransformer(lambda table: table.map(str))
     one_hot = OneHotEncoder(drop="if_binary", handle_unknown="ignore", sparse_output=False)
     encoder = make_column_transformer(
         (make_pipeline(as_text, one_hot), [name for name in data.table if name not in numeric]),
-        (make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), numeric),
+        (make_pipeline(as_numbers, SimpleImputer(strategy="median"), StandardScaler()), numeric),
     )
     functions = ("add", "sub", "mul", "min", "max")
     evolved = SymbolicTransformer(
